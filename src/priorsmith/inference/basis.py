@@ -19,8 +19,8 @@ from priorsmith.errors import InputError
 from priorsmith.gp import kernels
 from priorsmith.gp.hyperposterior import hyperposterior
 from priorsmith.regression.series import Series
+from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, positive, whole
 from priorsmith.sampling.draws import Draws, Interval, interval, resample_rows
-from priorsmith.sampling.resampling import as_draws, checked_numbers, is_named
 
 Basis = Callable[[Array], ArrayLike] | Sequence[Callable[[Array], ArrayLike]]
 
@@ -118,8 +118,8 @@ class BasisRegression:
 
     def draws(self, size: int = 4000, seed: int = 0) -> Array:
         """Equally weighted coefficients, one row a draw."""
-        if size < 1:
-            raise InputError(f"size must be 1 or more; not {size!r}.")
+        whole(1, size=size)
+        whole(0, seed=seed)
         rng, parts = np.random.default_rng(seed), []
         rows = resample_rows(self.hyper_draws.weights, size, rng)
         for _, mean, covariance in self._components(rows):
@@ -150,8 +150,7 @@ def basis_regression(
     """
     series = Series.of(data)
     _design(basis, series.x)
-    if not 0 < scale < np.inf:
-        raise InputError(f"scale must be a positive number; not {scale!r}.")
+    positive(scale=scale)
     if hyper is None:
         kernel = kernels.SquaredExponential()
         hyper = hyperposterior(data, kernel, priors={"offset": 0.0}, seed=seed)
@@ -173,18 +172,18 @@ def _scales_of(hyper: Any, series: Series) -> Draws:
         known = dict.fromkeys(jitters, known["jitter"]) | known
     chosen = as_draws(known, draws.weights, ["amplitude", *jitters])
     chosen = chosen.take(chosen.weights > 1e-12 / len(chosen))
-    positive = ["amplitude", *([] if series.variance.all() else jitters)]
-    if any(chosen[name].min() <= 0 for name in positive):
-        raise InputError(f"The draws of {' and '.join(positive)} must be positive.")
+    above_zero = ["amplitude", *([] if series.variance.all() else jitters)]
+    if any(chosen[name].min() <= 0 for name in above_zero):
+        raise InputError(f"The draws of {' and '.join(above_zero)} must be positive.")
     return chosen
 
 
 def _design(basis: Basis, x: Array) -> Array:
     if callable(basis):
-        design = checked_numbers(basis(x), "values of the basis")
+        design = checked_numbers(basis(x), "The values of the basis")
     elif np.iterable(basis) and len(basis) and all(map(callable, basis)):
         columns = [np.full(len(x), c) if np.ndim(c) == 0 else c for c in (f(x) for f in basis)]
-        design = checked_numbers(columns, "values of the basis").T
+        design = checked_numbers(columns, "The values of the basis").T
     else:
         raise InputError("basis must be a list of functions of x, or one that returns a matrix.")
     if design.ndim != 2 or len(design) != len(x):

@@ -11,13 +11,13 @@ from priorsmith.compute.lanes import Array
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import numbers
+from priorsmith.priors.bounds import Span
 from priorsmith.priors.classical.fisher import Family, Likelihood, Step, Values
 from priorsmith.priors.classical.jeffreys import jeffreys_prior
-from priorsmith.priors.classical.normalise import Span
 from priorsmith.priors.joint import JointPrior
 from priorsmith.regression.series import Series
 from priorsmith.regression.signal import Signal, dense_columns
+from priorsmith.sampling.checks import checked_numbers
 
 
 def jeffreys(
@@ -55,7 +55,7 @@ class ModelAtInputs(Likelihood):
 
     def __init__(self, signal: Signal, inputs: Any) -> None:
         if not isinstance(inputs, Observations):
-            x = numbers(inputs, "inputs")
+            x = checked_numbers(inputs, "inputs")
             inputs = Observations(x, np.arange(len(x), dtype=float))
         self.signal, self.series = signal, Series.of(inputs)
         self.name = f"the {signal.name} model at {len(inputs)} inputs"

@@ -10,7 +10,8 @@ from scipy import stats
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.sample import Bounds, Sample, checked_bandwidth
+from priorsmith.priors.bounds import Bounds
+from priorsmith.priors.sample import Sample
 from priorsmith.priors.standard import Distribution, restricted
 from priorsmith.priors.tabulated import Tabulated, knots_within
 from priorsmith.sampling.weights import log_sum, normalised
@@ -26,13 +27,16 @@ _MOST_EM_POINTS = 2000
 _SCORES = np.r_[-np.geomspace(40, 6.2, 40), np.linspace(-6, 6, 241), np.geomspace(6.2, 40, 40)]
 
 
-def _normal(sample: Sample, factor: float) -> tuple[Any, tuple[float, ...]]:
-    return stats.norm, (sample.mean, factor * sample.sd)
+def _normal(sample: Sample, bandwidth: float) -> tuple[Any, tuple[float, ...]]:
+    return stats.norm, (sample.mean, bandwidth * sample.sd)
 
 
-def _laplace(sample: Sample, factor: float) -> tuple[Any, tuple[float, ...]]:
+def _laplace(sample: Sample, bandwidth: float) -> tuple[Any, tuple[float, ...]]:
     median = float(sample.quantile(0.5))
-    return stats.laplace, (median, factor * float(sample.weights @ np.abs(sample.values - median)))
+    return stats.laplace, (
+        median,
+        bandwidth * float(sample.weights @ np.abs(sample.values - median)),
+    )
 
 
 def _logs(sample: Sample) -> Sample:
@@ -41,9 +45,9 @@ def _logs(sample: Sample) -> Sample:
     return Sample(np.log(sample.values), sample.weights)
 
 
-def _lognormal(sample: Sample, factor: float) -> tuple[Any, tuple[float, ...]]:
+def _lognormal(sample: Sample, bandwidth: float) -> tuple[Any, tuple[float, ...]]:
     logs = _logs(sample)
-    return stats.lognorm, (factor * logs.sd, 0.0, float(np.exp(logs.mean)))
+    return stats.lognorm, (bandwidth * logs.sd, 0.0, float(np.exp(logs.mean)))
 
 
 FORMULAS: dict[str, Callable[[Sample, float], tuple[Any, tuple[float, ...]]]] = {
@@ -58,8 +62,7 @@ def formula(
 ) -> Prior:
     """One of `FORMULAS`, fitted and then cut at the bounds."""
     sample = Sample.of(values, weights)
-    mode, factor = _only_mode(sample, family), checked_bandwidth(bandwidth)
-    whole = Distribution(*FORMULAS[family](mode, factor), origin="draws")
+    whole = Distribution(*FORMULAS[family](_only_mode(sample, family), bandwidth), origin="draws")
     return restricted(whole, *sample.support(bounds), "the draws")
 
 
@@ -84,11 +87,11 @@ def mixture(
     values: ArrayLike, weights: ArrayLike | None, *, bounds: Bounds, bandwidth: float
 ) -> Tabulated:
     """As many normals as the Bayesian information criterion asks for, cut at the bounds."""
-    sample, factor = Sample.of(values, weights), checked_bandwidth(bandwidth)
+    sample = Sample.of(values, weights)
     low, high = sample.support(bounds)
     shares, means, sds = np.hstack([_components(mode) for mode in sample.modes()])
-    knots = knots_within((means + factor * sds * _SCORES[:, None]).ravel(), low, high)
-    heights = log_sum(_log_terms(knots, shares, means, factor * sds))
+    knots = knots_within((means + bandwidth * sds * _SCORES[:, None]).ravel(), low, high)
+    heights = log_sum(_log_terms(knots, shares, means, bandwidth * sds))
     shape = "normal" if len(shares) == 1 else f"mixture of {len(shares)} normals"
     return Tabulated(knots, heights, low, high, shape, origin="draws")
 

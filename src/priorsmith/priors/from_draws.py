@@ -1,6 +1,6 @@
 """A prior from whatever holds draws: arrays, named columns, or a GP's hyper-posterior."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from priorsmith.errors import InputError
 from priorsmith.priors import fitted
 from priorsmith.priors.base import Prior
+from priorsmith.priors.bounds import Bounds, Span, completed, pair_for_each
 from priorsmith.priors.joint import JointDataDriven, JointPrior
 from priorsmith.priors.joint_kde import joint_kde
 from priorsmith.priors.kde import kde
 from priorsmith.priors.reuse import DataDriven, Reuse
-from priorsmith.sampling.resampling import as_draws, checked_numbers, is_named
+from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, positive
 
 _FAMILIES: dict[str, Callable[..., Prior]] = {
     "kde": kde,
@@ -41,6 +42,7 @@ def from_draws(
     """
     if not isinstance(family, str) or family not in _FAMILIES:
         raise InputError(f"family must be one of {', '.join(_FAMILIES)}; not {family!r}.")
+    positive(bandwidth=bandwidth)
     chosen = (names,) if isinstance(names, str) else () if names is None else tuple(names)
     if hasattr(draws, "draws") and hasattr(draws, "priors"):
         return _from_posterior(draws, weights, family, bounds, bandwidth, chosen)
@@ -48,27 +50,17 @@ def from_draws(
         named = as_draws(draws, weights, chosen)
         chosen, weights = tuple(named), named.weights
         draws = np.column_stack([named[name] for name in chosen])
-    points = np.atleast_1d(checked_numbers(draws, "draws"))
+    points = checked_numbers(draws, "draws")
     points = points[:, None] if points.ndim == 1 else points
     if points.ndim > 2 or points.shape[1] > len(points):
         raise InputError(f"Give one row a draw and one column a parameter; not {points.shape}.")
     chosen = chosen or tuple(f"x{axis}" for axis in range(points.shape[1]))
-    pairs, margin = _pairs(bounds, chosen), _FAMILIES[family]
+    pairs, margin = pair_for_each(bounds, chosen), _FAMILIES[family]
     if points.shape[1] == len(chosen) == 1:
         return margin(points[:, 0], weights, bounds=pairs[0], bandwidth=bandwidth)
     return joint_kde(
         points, weights, names=chosen, bounds=pairs, bandwidth=bandwidth, margin=margin
     )
-
-
-def _pairs(bounds: Any, names: tuple[str, ...]) -> list[Any]:
-    if bounds is None:
-        return [None] * len(names)
-    if isinstance(bounds, Mapping):
-        if unknown := [name for name in bounds if name not in names]:
-            raise InputError(f"bounds names {unknown[0]!r}; the draws are of {', '.join(names)}.")
-        return [bounds.get(name) for name in names]
-    return list(bounds) if len(names) > 1 and np.iterable(bounds) else [bounds]
 
 
 def _from_posterior(
@@ -80,7 +72,7 @@ def _from_posterior(
     bases = {name: free[name] for name in names}
     pairs = {
         name: _within(bases[name], pair)
-        for name, pair in zip(names, _pairs(bounds, names), strict=False)
+        for name, pair in zip(names, pair_for_each(bounds, names), strict=True)
     }
     density = from_draws(
         hyper.draws, weights, family=family, bounds=pairs, bandwidth=bandwidth, names=names
@@ -92,11 +84,8 @@ def _from_posterior(
     return DataDriven(density, bases[names[0]], density, *memory, origin=origin)
 
 
-def _within(base: Prior, pair: Any) -> tuple[float, float]:
+def _within(base: Prior, bounds: Bounds) -> Span:
     """The base's support, unless narrowed: an evidence is reweighted to all of it."""
-    low, high = base.support()
-    try:
-        first, last = (None, None) if pair is None else pair
-        return low if first is None else max(low, first), high if last is None else min(high, last)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"bounds must be a pair (low, high); not {pair!r}.") from error
+    lowest, highest = base.support()
+    low, high = completed(bounds, (lowest, highest))
+    return max(low, lowest), min(high, highest)

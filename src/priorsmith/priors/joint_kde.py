@@ -15,13 +15,13 @@ from scipy.special import entr, ndtr, ndtri
 from priorsmith.compute.lanes import Array, Mask
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
+from priorsmith.priors.bounds import Bounds
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.kde import kde
 from priorsmith.priors.reweighted import cells
-from priorsmith.priors.sample import Bounds
 from priorsmith.priors.tabulated import Tabulated, blended
+from priorsmith.sampling.checks import checked_numbers, checked_weights
 from priorsmith.sampling.draws import quantile
-from priorsmith.sampling.resampling import checked_numbers, checked_weights
 from priorsmith.sampling.weights import effective_size, log_sum
 
 _MOST_CUTS_DEEP = 4
@@ -109,8 +109,6 @@ def joint_kde(
     points = checked_numbers(values, "draws")
     if points.ndim != 2 or not points.shape[1] == len(set(names)) == len(names):
         raise InputError(f"Draws of shape {points.shape} need one distinct name for each column.")
-    if bounds is not None and len(bounds) != len(names):
-        raise InputError(f"Give one pair of bounds, or None, for each of {', '.join(names)}.")
     points, position = np.unique(points, axis=0, return_inverse=True)
     masses = np.bincount(position.ravel(), checked_weights(weights, position.size)).astype(float)
     points, masses = points[masses > 0], masses[masses > 0]

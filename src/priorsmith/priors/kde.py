@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorsmith.compute.lanes import Array
-from priorsmith.priors.sample import Bounds, Sample, checked_bandwidth
+from priorsmith.priors.bounds import Bounds
+from priorsmith.priors.sample import Sample
 from priorsmith.priors.tabulated import Tabulated, knots_within
 
 # Draws say nothing of where they did not fall, so this share of each mode is a Student's t.
@@ -58,9 +59,9 @@ def kde(
     bandwidth: float = 1.0,
 ) -> Tabulated:
     """A smooth prior from draws. A bound left as None is the one that the draws show, if any."""
-    sample, factor = Sample.of(values, weights), checked_bandwidth(bandwidth)
+    sample = Sample.of(values, weights)
     low, high = sample.support(bounds)
-    bumps = [_smoothed(mode, factor) for mode in sample.modes()]
+    bumps = [_smoothed(mode, bandwidth) for mode in sample.modes()]
     knots = knots_within(np.concatenate([bump.knots() for bump in bumps]), low, high)
     density = np.sum([bump.density(knots) for bump in bumps], axis=0)
     for bound in filter(np.isfinite, (low, high)):
@@ -68,10 +69,10 @@ def kde(
     return Tabulated(knots, np.log(density), low, high, "kernel density", origin="draws")
 
 
-def _smoothed(mode: Sample, factor: float) -> Bump:
+def _smoothed(mode: Sample, bandwidth: float) -> Bump:
     """Silverman's bandwidth, with each draw shared between its two nearest grid nodes."""
     spread = min(mode.sd, float(np.ptp(mode.quantile([0.25, 0.75]))) / 1.34 or np.inf)
-    width = factor * 0.9 * spread * mode.ess**-0.2
+    width = bandwidth * 0.9 * spread * mode.ess**-0.2
     below, part = np.divmod((mode.values - mode.mean) / (width / _STEPS), 1)
     nodes, position = np.unique(np.r_[below, below + 1], return_inverse=True)
     masses = np.bincount(position, np.r_[mode.weights * (1 - part), mode.weights * part])

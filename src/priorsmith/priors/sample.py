@@ -10,11 +10,10 @@ from scipy.special import entr
 
 from priorsmith.compute.lanes import Array, Integers
 from priorsmith.errors import InputError
+from priorsmith.priors.bounds import Bounds, Span, completed
+from priorsmith.sampling.checks import checked_numbers, checked_weights
 from priorsmith.sampling.draws import quantile
-from priorsmith.sampling.resampling import checked_numbers, checked_weights
 from priorsmith.sampling.weights import effective_size
-
-Bounds = tuple[float | None, float | None] | None
 
 _FEWEST_DRAWS = 4
 _FEWEST_TO_SHOW_AN_EDGE = 500
@@ -67,15 +66,10 @@ class Sample:
     def take(self, rows: Any) -> "Sample":
         return Sample(self.values[rows], self.weights[rows])
 
-    def support(self, bounds: Bounds) -> tuple[float, float]:
+    def support(self, bounds: Bounds) -> Span:
         """`bounds`, with each None replaced by the bound that the draws show, if any."""
-        try:
-            first, last = (None, None) if bounds is None else bounds
-            mirror = Sample(-self.values[::-1], self.weights[::-1])
-            low = self._plain_floor() if first is None else float(first)
-            high = 0.0 - mirror._plain_floor() if last is None else float(last)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"bounds must be a pair (low, high); not {bounds!r}.") from error
+        mirror = Sample(-self.values[::-1], self.weights[::-1])
+        low, high = completed(bounds, (self._plain_floor(), 0.0 - mirror._plain_floor()))
         if not (low <= self.values[0] and self.values[-1] <= high):
             raise InputError(
                 f"The draws run from {self.values[0]:.6g} to {self.values[-1]:.6g}, outside the "
@@ -139,10 +133,3 @@ def _best_run(sums: Array, edges: Integers) -> tuple[int, int, float]:
         gain -= np.where(enough, earning * np.log(variance) / 2 + entr(share), np.inf)
     best = np.argmax(gain)
     return starts[best], stops[best], gain[best]
-
-
-def checked_bandwidth(bandwidth: Any) -> float:
-    factor = checked_numbers(bandwidth, "bandwidth")
-    if factor.ndim or factor <= 0:
-        raise InputError(f"bandwidth is one positive factor, such as 2; not {bandwidth!r}.")
-    return float(factor)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral
 from types import MappingProxyType
 from typing import Any
 
@@ -14,12 +13,12 @@ from scipy.special import gammaln, logit
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import numbers, positive
+from priorsmith.priors.bounds import Span
 from priorsmith.priors.classical.family import Conjugate, ExponentialFamily
 from priorsmith.priors.classical.joints import Dirichlet, log_beta
-from priorsmith.priors.classical.normalise import Span
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.standard import Distribution
+from priorsmith.sampling.checks import checked_numbers, positive, whole
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Binomial(ExponentialFamily):
     parameters = MappingProxyType({"p": (0.0, 1.0)})
 
     def __post_init__(self) -> None:
-        _check_whole("trials", self.trials, 1)
+        whole(1, trials=self.trials)
 
     def prior(self, a: float = 1.0, b: float = 1.0) -> Conjugate:
         """Beta(a, b)."""
@@ -80,7 +79,7 @@ class Categorical(ExponentialFamily):
     categories: int
 
     def __post_init__(self) -> None:
-        _check_whole("categories", self.categories, 2)
+        whole(2, categories=self.categories)
 
     @property
     def parameters(self) -> Mapping[str, Span]:
@@ -88,7 +87,7 @@ class Categorical(ExponentialFamily):
 
     def prior(self, counts: ArrayLike = 1.0) -> Conjugate:
         """Dirichlet(counts)."""
-        given = numbers(counts, "counts")
+        given = checked_numbers(counts, "counts")
         if given.shape not in ((1,), (self.categories,)) or given.min() <= 0:
             raise InputError(f"counts must be one positive number, or {self.categories}.")
         totals = np.broadcast_to(given, self.categories)
@@ -184,8 +183,3 @@ class Exponential(_GammaRate):
 
 def _is_count(y: Array, most: float) -> Array:
     return (y >= 0) & (y <= most) & (y == np.floor(y))
-
-
-def _check_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}; not {value!r}.")

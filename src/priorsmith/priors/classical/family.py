@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior, Role
-from priorsmith.priors.classical.checks import finite, numbers, positive
-from priorsmith.priors.classical.normalise import Density, Span
+from priorsmith.priors.bounds import Span
+from priorsmith.priors.classical.normalise import Density
 from priorsmith.priors.joint import JointPrior
+from priorsmith.sampling.checks import checked_numbers, finite, positive
 
 _CHUNK = 1 << 16
 
@@ -65,7 +66,7 @@ class ExponentialFamily(ABC):
 
     def rows(self, y: ArrayLike, x: ArrayLike | None) -> Array:
         """The observations as h and T take them."""
-        values = numbers(y, "y")
+        values = checked_numbers(y, "y", may_be_empty=True)
         if x is not None or values.ndim > 1:
             raise InputError(f"{self.name} takes one list of values, and no x.")
         return values
@@ -87,7 +88,9 @@ class ExponentialFamily(ABC):
         """The prior that is worth `count` observations whose T sums to `totals`."""
         finite(count=count)
         origin = f"conjugate to {self.name}"
-        return Conjugate(self, numbers(totals, "totals").copy(), count, role=role, origin=origin)
+        return Conjugate(
+            self, checked_numbers(totals, "totals").copy(), count, role=role, origin=origin
+        )
 
     def non_committal(
         self, like: ArrayLike, worth: float = 1.0, *, x: ArrayLike | None = None
@@ -163,7 +166,7 @@ class Conjugate:
     def absorb(self, totals: ArrayLike, count: float, log_h: float = np.nan) -> "Conjugate":
         """The posterior from the sum of `family.statistic`. The evidence needs that of log h."""
         positive(count=count)
-        if (added := numbers(totals, "totals")).shape != self.totals.shape:
+        if (added := checked_numbers(totals, "totals")).shape != self.totals.shape:
             raise InputError(f"totals must hold {len(self.totals)} numbers; not {added.size}.")
         return self._grown(self.family, self.totals + added, count, log_h)
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
-from priorsmith.priors.classical.normalise import Span
+from priorsmith.priors.bounds import Span
 
 Values = Mapping[str, Array]
 #: The parameters a step below and a step above, along one direction.

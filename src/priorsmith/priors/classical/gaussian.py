@@ -14,13 +14,13 @@ from priorsmith.compute.lanes import Array
 from priorsmith.compute.noise_scale import log_scale_integral
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import finite, numbers, positive
+from priorsmith.priors.bounds import Span
 from priorsmith.priors.classical.family import Conjugate, ExponentialFamily
 from priorsmith.priors.classical.joints import NormalInverseGamma
-from priorsmith.priors.classical.normalise import Span
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.joint_kde import Copula, Copulas
 from priorsmith.priors.standard import Distribution
+from priorsmith.sampling.checks import checked_numbers, finite, positive
 
 # The prior is already in the Gram matrix, so the ridge's own is this many times too wide to count.
 _FLAT = 1e10
@@ -74,7 +74,9 @@ class Regression(ExponentialFamily):
             positive(shape=shape, scale=scale)
         elif shape is not None or scale is not None:
             raise InputError("The variance is known, so it takes no shape or scale.")
-        centre, spread = numbers(mean, "mean"), numbers(tightness, "tightness")
+        # With a known mean there are no coefficients.
+        centre = checked_numbers(mean, "mean", may_be_empty=True)
+        spread = checked_numbers(tightness, "tightness", may_be_empty=True)
         gram = np.zeros((size + 1, size + 1))
         try:
             centre = np.broadcast_to(centre, size).copy()
@@ -160,7 +162,7 @@ class Regression(ExponentialFamily):
 
     def _design(self, x: ArrayLike | None, count: int) -> Array:
         size = len(self.coefficients)
-        design = np.empty(0) if x is None else numbers(x, "x")
+        design = np.empty(0) if x is None else checked_numbers(x, "x", may_be_empty=True)
         if design.ndim == 1:
             design = design[:, None] if size == 1 else design[None]
         if x is None or design.shape[1:] != (size,):

@@ -10,8 +10,8 @@ from scipy.special import betainc, betaincinv, erfcx, gammainccinv, gammaincinv,
 
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import finite, positive
 from priorsmith.priors.standard import Distribution, Truncated
+from priorsmith.sampling.checks import finite, positive
 
 _POSITIVE = (0.0, np.inf)
 _SUPPORTS = {

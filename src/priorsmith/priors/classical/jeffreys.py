@@ -9,11 +9,12 @@ import numpy as np
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import finite
+from priorsmith.priors.bounds import Bounds, Span, completed, pair_for_each
 from priorsmith.priors.classical.fisher import Likelihood
-from priorsmith.priors.classical.normalise import Density, Span, middle
+from priorsmith.priors.classical.normalise import Density, middle
 from priorsmith.priors.classical.unnormalised import Independent
 from priorsmith.priors.joint import JointPrior
+from priorsmith.sampling.checks import finite
 
 _STEP = 1e-4
 _MOST_DOUBLES = 500_000
@@ -115,8 +116,8 @@ def jeffreys_prior(
     fixed = _fixed(likelihood, targets, given)
     # Any valid value of a free parameter will do, to find the domain of another.
     others = {target: likelihood.defaults[target] or 0.75 for target in targets} | fixed
-    axes = []
-    for own, (target, function), pair in zip(names, maps, _pairs(bounds, names), strict=True):
+    axes, pairs = [], pair_for_each(bounds, names)
+    for own, (target, function), pair in zip(names, maps, pairs, strict=True):
         with np.errstate(all="ignore"):
             known = None if own in transform else likelihood.domain(target, others)
         span = _span(own, pair, known, likelihood.natural_bounds(own))
@@ -157,25 +158,13 @@ def _fixed(likelihood: Likelihood, free: list[str], given: Mapping[str, float]) 
     return cast(dict[str, float], fixed)
 
 
-def _pairs(bounds: Any, names: tuple[str, ...]) -> list[Any]:
-    if bounds is not None and len(names) == 1 and not isinstance(bounds, Mapping):
-        return [bounds]
-    if bounds is not None and not (isinstance(bounds, Mapping) and set(bounds) <= set(names)):
-        raise InputError(f"bounds must map some of {', '.join(names)} to pairs (low, high).")
-    return [(bounds or {}).get(name) for name in names]
-
-
-def _span(name: str, pair: Any, domain: Span | None, natural: Span | None) -> Span:
+def _span(name: str, pair: Bounds, domain: Span | None, natural: Span | None) -> Span:
     if pair is None:
         if span := natural or domain:
             return span
         raise InputError(f"The range of {name} is not known. Give bounds; they may be infinite.")
     lowest, highest = domain or (-np.inf, np.inf)
-    try:
-        low, high = pair
-        low, high = lowest if low is None else float(low), highest if high is None else float(high)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"bounds must be a pair (low, high); not {pair!r}.") from error
+    low, high = completed(pair, (lowest, highest))
     if not lowest <= low < high <= highest:
         raise InputError(
             f"The bounds of {name} must rise, and lie between {lowest:g} and {highest:g}; "

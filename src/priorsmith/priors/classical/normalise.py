@@ -9,13 +9,12 @@ import numpy as np
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior, Role
+from priorsmith.priors.bounds import Span
 from priorsmith.priors.classical.gridded import Gridded, volumes
 from priorsmith.priors.classical.unnormalised import JointUnnormalised, LogDensity, Unnormalised
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.tabulated import Tabulated
 from priorsmith.sampling.weights import log_sum
-
-Span = tuple[float, float]
 
 _OCTAVES = 2.0 ** np.arange(1, 42)
 # A walk to an end stops once an octave's mass has fallen by this much, in log.

@@ -13,12 +13,11 @@ from scipy import stats
 from scipy.special import ndtr
 
 from priorsmith.compute.lanes import Array
-from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.classical.checks import finite, numbers, positive
 from priorsmith.priors.classical.normalise import Density
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.standard import Distribution
+from priorsmith.sampling.checks import checked_numbers, finite, positive, whole
 
 _WARM_UP = 200
 _TAIL = 1e-9
@@ -45,7 +44,7 @@ class SemiConjugate:
         positive(tau=self.tau, shape=self.shape, scale=self.scale)
 
     def update(self, y: ArrayLike) -> "SemiConjugate":
-        if not (values := numbers(y, "y")).size:
+        if not (values := checked_numbers(y, "y", may_be_empty=True)).size:
             return self
         seen, gap = self.seen + values.size, float(values.mean()) - self.average
         added = values.size * (float(values.var()) + gap**2 * self.seen / seen)
@@ -63,8 +62,8 @@ class SemiConjugate:
 
     def gibbs(self, draws: int = 20_000, *, seed: int = 0) -> dict[str, Array]:
         """One chain of each parameter, less its warm-up. The draws are correlated."""
-        if not isinstance(draws, int | np.integer) or draws < 1:
-            raise InputError(f"draws must be a whole number above zero; not {draws!r}.")
+        whole(1, draws=draws)
+        whole(0, seed=seed)
         rng, steps = np.random.default_rng(seed), draws + _WARM_UP
         normals, gammas = rng.normal(size=steps), rng.gamma(self.shape + self.seen / 2, size=steps)
         chain, variance = [], self._variance.median()
