@@ -9,7 +9,7 @@ from simulate import orbit, sinusoid
 
 import priorsmith as ps
 from priorsmith import kernels, models
-from priorsmith.priors.classical.unnormalised import Independent
+from priorsmith.priors.classical.joints import Independent
 from priorsmith.priors.standard import Uniform, as_prior
 
 RANGE = {"period_range": (3, 20)}

@@ -41,7 +41,7 @@ class Flat(Prior):
 
     def _normalised(self) -> Prior:
         if not self.proper:
-            raise InputError(f"An improper prior ({self.describe()}) has no quantiles or draws.")
+            raise no_quantiles(self.describe())
         return self.between(self.low, self.high)
 
     def _logpdf(self, x: Array) -> Array:
@@ -76,3 +76,9 @@ class LogFlat(Flat):
 
     def _unnormalised(self, x: Array) -> Array:
         return -np.log(x)
+
+
+def no_quantiles(description: str) -> InputError:
+    return InputError(
+        f"An improper prior ({description}) has no quantiles or draws. Give it bounds."
+    )

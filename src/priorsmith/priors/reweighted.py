@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers, kernel
+from priorsmith.compute.lanes import Array
 from priorsmith.priors.base import Prior
+from priorsmith.priors.cells import cells
 from priorsmith.sampling.weights import log_sum
 
 
@@ -70,30 +71,8 @@ def mixed(parts: list[tuple[float, Reweighted]]) -> Reweighted:
     return Reweighted(parts[0][1].base, cuts, log_sum(np.array(ratios)))
 
 
-def cells(cuts: Array, x: Array) -> Integers:
-    """How many cuts lie at or below each value."""
-    counts = np.empty(np.size(x), dtype=np.int64)
-    _count_at_or_below(np.ascontiguousarray(cuts), np.array(x, dtype=float).ravel(), counts)
-    return counts.reshape(np.shape(x))
-
-
 def _interpolate(x: Array, known: Array, values: Array) -> Array:
     cell = cells(known[1:-1], x)
     left = known[cell]
     fraction = (x - left) / np.maximum(known[cell + 1] - left, 1e-300)
     return np.where(x == 1, 1, values[cell] + fraction * (values[cell + 1] - values[cell]))
-
-
-@kernel
-def _count_at_or_below(cuts: Array, x: Array, counts: Integers) -> None:
-    """Bisect many values in step: their cache misses overlap, and no branch is mispredicted."""
-    for start in range(0, len(x), 256):
-        stop = min(start + 256, len(x))
-        for i in range(start, stop):
-            counts[i] = 0
-        remaining = len(cuts) + 1
-        while remaining > 1:
-            half = remaining // 2
-            for i in range(start, stop):
-                counts[i] += half * (cuts[counts[i] + half - 1] <= x[i])
-            remaining -= half

@@ -12,7 +12,7 @@ from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.beta_table import WORTHWHILE, beta_cdf, beta_ppf
-from priorsmith.priors.wording import rounded, span_text
+from priorsmith.priors.wording import number_text, span_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,13 +33,14 @@ class Distribution(Prior):
     def describe(self) -> str:
         match self.family.name, self.arguments:
             case "norm", (mean, sd):
-                return f"normal, mean {rounded(mean, sd)}, sd {rounded(sd)}"
+                return f"normal, mean {number_text(mean, sd)}, sd {number_text(sd)}"
             case "laplace", (median, scale):
-                return f"Laplace, median {rounded(median, scale)}, scale {rounded(scale)}"
+                return f"Laplace, median {number_text(median, scale)}, scale {number_text(scale)}"
             case "lognorm", (sd, 0, median):
-                return f"log-normal, median {rounded(median, sd * median)}, sd of the log {sd:.3g}"
+                centre = number_text(median, sd * median)
+                return f"log-normal, median {centre}, sd of the log {sd:.3g}"
             case "halfnorm", (0, scale):
-                return f"half-normal, scale {rounded(scale)}"
+                return f"half-normal, scale {number_text(scale)}"
         standard = self.family.numargs and self.arguments[-2:] == (0, 1)
         shown = self.arguments[:-2] if standard else self.arguments
         return f"{self.family.name}({', '.join(f'{value:.6g}' for value in shown)})"
@@ -147,8 +148,8 @@ class LogUniform(Prior):
     def describe(self) -> str:
         span = span_text(self.low, self.high)
         if self.knee > 0:
-            return f"from {span}, flat below {rounded(self.knee)} and log-uniform above"
-        shift = f", measured from {rounded(-self.knee)}" if self.knee else ""
+            return f"from {span}, flat below {number_text(self.knee)} and log-uniform above"
+        shift = f", measured from {number_text(-self.knee)}" if self.knee else ""
         return f"log-uniform from {span}{shift}"
 
     def _logpdf(self, x: Array) -> Array:

@@ -16,11 +16,10 @@ from priorsmith.data.files import write_atomically
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.classical.gridded import Gridded
-from priorsmith.priors.classical.joints import Dirichlet, NormalInverseGamma
-from priorsmith.priors.classical.unnormalised import Independent
+from priorsmith.priors.classical.joints import Dirichlet, Independent, NormalInverseGamma
+from priorsmith.priors.copulas import Copula, Copulas
 from priorsmith.priors.improper import Flat, LogFlat
 from priorsmith.priors.joint import JointDataDriven, JointPrior
-from priorsmith.priors.joint_kde import Copula, Copulas
 from priorsmith.priors.reuse import DataDriven, Reuse
 from priorsmith.priors.reweighted import Reweighted
 from priorsmith.priors.standard import Distribution, LogUniform, Truncated, Uniform

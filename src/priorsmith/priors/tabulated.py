@@ -10,8 +10,8 @@ from scipy.special import exprel
 from priorsmith.compute.lanes import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
-from priorsmith.priors.reweighted import cells
-from priorsmith.priors.wording import rounded, span_text
+from priorsmith.priors.cells import cells
+from priorsmith.priors.wording import number_text, span_text
 from priorsmith.sampling.weights import log_sum
 
 # A slope this small changes no digit, and spares flat cells a formula of their own.
@@ -80,7 +80,7 @@ class Tabulated(Prior):
 
     def describe(self) -> str:
         low, high = self.interval()
-        median = rounded(self.median(), high - low)
+        median = number_text(self.median(), high - low)
         return f"{self.shape}, median {median}, 90% from {span_text(low, high)}"
 
     def _logpdf(self, x: Array) -> Array:

@@ -3,7 +3,7 @@
 import math
 
 
-def rounded(value: float, width: float = math.inf) -> str:
+def number_text(value: float, width: float = math.inf) -> str:
     """Three digits, or as many more as it takes to place the value within `width`."""
     if not math.isfinite(value) or value == 0:
         return f"{value:g}"
@@ -12,4 +12,4 @@ def rounded(value: float, width: float = math.inf) -> str:
 
 
 def span_text(low: float, high: float) -> str:
-    return f"{rounded(low, high - low)} to {rounded(high, high - low)}"
+    return f"{number_text(low, high - low)} to {number_text(high, high - low)}"

@@ -17,8 +17,8 @@ from priorsmith.priors.base import Prior
 from priorsmith.priors.bounds import Span
 from priorsmith.priors.classical.family import Conjugate, ExponentialFamily
 from priorsmith.priors.classical.joints import NormalInverseGamma
+from priorsmith.priors.copulas import Copula, Copulas
 from priorsmith.priors.joint import JointPrior
-from priorsmith.priors.joint_kde import Copula, Copulas
 from priorsmith.priors.standard import Distribution
 from priorsmith.sampling.checks import checked_numbers, finite, positive
 

@@ -11,8 +11,8 @@ from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.bounds import Bounds, Span, completed, pair_for_each
 from priorsmith.priors.classical.fisher import Likelihood
+from priorsmith.priors.classical.joints import Independent
 from priorsmith.priors.classical.normalise import Density, middle
-from priorsmith.priors.classical.unnormalised import Independent
 from priorsmith.priors.joint import JointPrior
 from priorsmith.sampling.checks import finite
 

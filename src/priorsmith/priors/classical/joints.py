@@ -1,4 +1,4 @@
-"""Joint conjugate priors in closed form."""
+"""Joint priors in closed form."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,6 +77,27 @@ class Dirichlet(JointPrior):
     def _marginal(self, axis: int) -> Prior:
         arguments = float(self.counts[axis]), float(np.delete(self.counts, axis).sum())
         return Distribution(stats.beta, arguments, role=self.role, origin=self.origin)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Independent(JointPrior):
+    margins: tuple[Prior, ...]
+
+    @property
+    def proper(self) -> bool:
+        return all(margin.proper for margin in self.margins)
+
+    def describe(self) -> str:
+        return "independent: " + "; ".join(margin.describe() for margin in self.margins)
+
+    def _logpdf(self, x: Array) -> Array:
+        return np.sum([m.logpdf(row) for m, row in zip(self.margins, x.T, strict=True)], axis=0)
+
+    def _transform(self, u: Array) -> Array:
+        return np.column_stack([m.ppf(row) for m, row in zip(self.margins, u.T, strict=True)])
+
+    def _marginal(self, axis: int) -> Prior:
+        return self.margins[axis]
 
 
 def log_beta(counts: Array) -> float:
