@@ -11,8 +11,8 @@ from scipy.stats import qmc
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
+from priorsmith.priors.copulas import Copula, Copulas
 from priorsmith.priors.joint import JointDataDriven, JointPrior
-from priorsmith.priors.joint_kde import Copula, Copulas
 from priorsmith.priors.reuse import DataDriven
 from priorsmith.priors.reweighted import Reweighted, mixed
 from priorsmith.priors.standard import as_prior

@@ -13,10 +13,10 @@ import numpy as np
 from priorsmith.bridges.guided import Guided, LogLikelihood, Priors
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
+from priorsmith.sampling.checks import checked_numbers
 from priorsmith.sampling.draws import Draws
 from priorsmith.sampling.importance import draw
 from priorsmith.sampling.mixture import Mixture, square_root
-from priorsmith.sampling.resampling import checked_numbers
 
 _GAP = 0.1
 _ADAPTING_ROUNDS = 4
