@@ -10,6 +10,7 @@ import numpy as np
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Columns
 from priorsmith.compute.lanes import Array, Integers
+from priorsmith.data import Observations
 from priorsmith.priors.base import Prior
 from priorsmith.regression.scales import Scales
 from priorsmith.regression.series import Series
@@ -86,6 +87,16 @@ class Signal(ABC):
     def derived(self, values: Values, coefficients: Array, epoch: float) -> dict[str, Array]:
         """Further quantities to report."""
         return {}
+
+    def physical(
+        self, values: Values, data: Observations, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Quantities to report that need the data's units, or draws of something known apart."""
+        return {}
+
+    def units(self, data: Observations) -> dict[str, str | None]:
+        """Of time and value, where known."""
+        return data.units
 
     def curves(self, x: Array, times: Array, values: Values, coefficients: Array) -> Array:
         """The signal for each draw, at each input."""
