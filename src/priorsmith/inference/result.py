@@ -16,7 +16,6 @@ from priorsmith.inference import limits, predictive, remains
 from priorsmith.inference.curves import USUAL_DRAWS, Curves
 from priorsmith.inference.shifts import Row
 from priorsmith.inference.stage import Stage
-from priorsmith.models.keplerian import Keplerian
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import Reuse
 from priorsmith.regression.problem import Problem
@@ -181,7 +180,7 @@ class Fit(Curves):
     @property
     def units(self) -> dict[str, str | None]:
         """Of time and value, where known."""
-        return self.model.units(self.data) if isinstance(self.model, Keplerian) else self.data.units
+        return self.model.units(self.data)
 
     def prior_predictive(self, size: int = USUAL_DRAWS, seed: int = 0) -> Array:
         """Data simulated from `priors`, noise included, as (size, points) in the data's order."""
@@ -229,8 +228,7 @@ class Fit(Curves):
         own = self.structure.signal_values(top.values, index)
         coefficients = np.split(self.coefficients[self.in_top_mode], self.structure.count, axis=1)
         values = own | self.model.derived(own, coefficients[index], self.epoch)
-        if isinstance(self.model, Keplerian):
-            values |= self.model.companion(own, self.data, generator(self.seed, "star"))
+        values |= self.model.physical(own, self.data, generator(self.seed, "star"))
         return Draws(values, top.weights, frozenset({"phase", *self.model.angles}))
 
     def name_in_draws(self, name: str, signal: int = 0) -> str:

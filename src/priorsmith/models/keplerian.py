@@ -69,7 +69,7 @@ class Keplerian(Polar):
         given = {"time": self.time_unit, "value": self.velocity_unit}
         return {role: unit or data.units[role] for role, unit in given.items()}
 
-    def companion(
+    def physical(
         self, values: Values, data: Observations, rng: np.random.Generator
     ) -> dict[str, Array]:
         """`m_sin_i` and `a` for each draw, if the star's mass is known."""
@@ -78,16 +78,16 @@ class Keplerian(Polar):
         masses, error = np.full(len(values["period"]), float(self.star_mass)), self.star_mass_error
         if error:
             masses = stats.truncnorm.rvs(-masses / error, np.inf, masses, error, random_state=rng)
-        seconds, speed = self._in_si(data)
+        seconds, speed = self._unit_sizes(data)
         period, amplitude = values["period"] * seconds, values["amplitude"] * speed
         return mass_and_axis(period, amplitude, values["eccentricity"], masses)
 
-    def _in_si(self, data: Observations) -> tuple[float, float]:
+    def _unit_sizes(self, data: Observations) -> tuple[float, float]:
         return in_si(self.units(data), "time"), in_si(self.units(data), "value")
 
     def priors(self, scales: Scales) -> Mapping[str, Prior]:
         if self.star_mass is not None:
-            self._in_si(scales.data)  # A missing unit should stop the fit before it starts.
+            self._unit_sizes(scales.data)  # A missing unit should stop the fit before it starts.
         return {
             "period": scales.period(),
             "amplitude": scales.amplitude(),
