@@ -48,6 +48,16 @@ def test_errors_are_converted_to_the_unit_of_the_values(read_text):
     assert data.units == {"time": "d", "value": "km/s"}
 
 
+def test_labels_that_are_not_utf8_stay_apart(read_text):
+    data = read_text("t,y,tel\n1,1,Крым\n2,2,Киев\n3,4,Крым\n4,1,Киев\n".encode("cp1251"))
+    assert data.group_index.tolist() == [1, 0, 1, 0]
+
+
+def test_a_byte_that_is_not_utf8_shifts_no_fixed_column(read_text):
+    data = read_text("|tel|  t|   y|\n  èa   1 -200\n  èa   2 -300\n".encode("latin-1"))
+    assert data.y.tolist() == [-200, -300]
+
+
 def test_a_blank_label_keeps_its_row(read_text):
     assert read_text("t,y,tel\n1,5,1\n2,6,1\n3,4,\n").groups == ("1", "unlabelled")
 

@@ -16,6 +16,7 @@ from priorsmith.catalogue.settings import Settings
 from priorsmith.catalogue.sources import Source
 from priorsmith.data import Observations
 from priorsmith.data.durations import in_time_unit
+from priorsmith.data.extract import extract
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import hyperposterior
 from priorsmith.gp.periods import with_range
@@ -60,7 +61,8 @@ def _guarded(source: Source, settings: Settings, object_id: str, rows: pa.Table)
     try:
         if not object_id:
             raise InputError(f"{len(rows)} rows have no id. Give each row its object's.")
-        return _outcome(object_id, settings.observations(source.parse(rows, settings)), settings)
+        data = extract(source.parse(rows), settings.choices)
+        return _outcome(object_id, data, settings)
     except InputError as problem:
         return failure(object_id, settings.seed, str(problem))
     except Exception as problem:

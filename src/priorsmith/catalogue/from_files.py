@@ -7,9 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from priorsmith.catalogue.long_tables import KEY
-from priorsmith.catalogue.settings import Settings
 from priorsmith.data.formats import parse_table
-from priorsmith.data.source import load_bytes
+from priorsmith.data.source import File, load_bytes
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
@@ -20,24 +19,26 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class FileFolder:
+    table: str | int | None
+
     def chunks(self, files: list[Path], root: Path) -> Iterator[pa.Table]:
         for path in files:
             name = path.relative_to(root)
             stem = (name.with_suffix("") if name.suffix == ".gz" else name).with_suffix("")
             row: dict[str, str | bytes] = {KEY: _text(stem), "path": _text(path)}
             try:
-                row["content"] = bytes(load_bytes(path))
+                row["content"] = load_bytes(path)
             except InputError as problem:
                 row["fault"] = str(problem)
             yield pa.Table.from_pylist([row], _SCHEMA)
 
-    def parse(self, rows: pa.Table, settings: Settings) -> Table:
+    def parse(self, rows: pa.Table) -> Table:
         file, *others = rows.to_pylist()
         if others:
             raise InputError(f"{file['path']} and {others[0]['path']} give one id. Rename one.")
         if file["fault"]:
             raise InputError(file["fault"])
-        return parse_table(memoryview(file["content"]), Path(file["path"]), settings.table)
+        return parse_table(File(Path(file["path"]), file["content"], self.table))
 
 
 def _text(path: Path) -> str:

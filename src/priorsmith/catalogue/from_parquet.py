@@ -12,6 +12,7 @@ from pyarrow import parquet
 from priorsmith.catalogue.long_tables import CHUNK_ROWS, KEY, blanked, find_id
 from priorsmith.catalogue.settings import Settings
 from priorsmith.data.formats import parquet as parquet_format
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
@@ -28,7 +29,7 @@ class ParquetTable:
         for chunk in _chunks(files, root):
             yield chunk.append_column(KEY, chunk[self.id_name].cast(pa.string()).fill_null(""))
 
-    def parse(self, rows: pa.Table, settings: Settings) -> Table:
+    def parse(self, rows: pa.Table) -> Table:
         return blanked(_as_read(rows.drop_columns(KEY)), self.id_name)
 
 
@@ -48,7 +49,7 @@ def _as_read(rows: pa.Table) -> Table:
     """Through the reader of Parquet files, which knows astropy's units and pandas' indexes."""
     buffer = pa.BufferOutputStream()
     parquet.write_table(rows, buffer, compression="none")
-    return parquet_format.parse(buffer.getvalue().to_pybytes(), None)
+    return parquet_format.parse(File(Path(), buffer.getvalue().to_pybytes()))
 
 
 def _chunks(files: list[Path], root: Path) -> Iterator[pa.Table]:

@@ -18,7 +18,7 @@ from priorsmith.data.cells import MISSING
 from priorsmith.data.formats.delimited import as_named_table
 from priorsmith.data.formats.header import Header, find_header
 from priorsmith.data.formats.layout import WHITESPACE, Layout, find_layout, is_comment, split
-from priorsmith.data.source import as_text
+from priorsmith.data.source import GZIP_START, check_is_text
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
@@ -36,7 +36,8 @@ class TextTable:
     def of(cls, path: Path, settings: Settings) -> Self:
         with _opened(path) as file:
             start = file.read(_HEAD_CHARACTERS) + file.readline(_HEAD_CHARACTERS)
-        layout = find_layout(as_text(memoryview(start.encode())))
+        check_is_text(start)
+        layout = find_layout(start)
         source = cls(replace(layout, lines=[]), find_header(layout))
         rows = map(source._split, filter(_is_row, start.split("\n")[source.header.start :]))
         ids = find_id(source._table([row for row in rows if source._fits(row)]), settings)
@@ -48,7 +49,7 @@ class TextTable:
             while chunk := list(islice(lines, CHUNK_ROWS)):
                 yield pa.table({KEY: list(map(self._id, chunk)), "line": chunk})
 
-    def parse(self, rows: pa.Table, settings: Settings) -> Table:
+    def parse(self, rows: pa.Table) -> Table:
         lines = rows["line"].to_pylist()
         cells = list(map(self._split, lines))
         for line, row in zip(lines, cells, strict=True):
@@ -99,7 +100,7 @@ def _is_row(line: str) -> bool:
 
 def _opened(path: Path) -> TextIO:
     with path.open("rb") as file:
-        is_packed = file.read(2) == b"\x1f\x8b"
+        is_packed = file.read(2) == GZIP_START
     # Escapes keep two ids apart where neither is valid UTF-8.
     if is_packed:
         return gzip.open(path, "rt", encoding="utf-8-sig", errors="backslashreplace")

@@ -32,8 +32,7 @@ def find_id(head: Table, settings: Settings) -> Column:
     else:
         raise undecided("id", "No column has a known name for an object", head.columns)
     rest = blanked(head, ids.name)
-    further = [rest.find(wanted, "covariate") for wanted in settings.covariates]
-    assign_roles(rest, settings.columns, surveys.identify(rest).roles, further)
+    assign_roles(rest, settings.choices, surveys.identify(rest).roles)
     return ids
 
 

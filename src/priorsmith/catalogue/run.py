@@ -77,6 +77,7 @@ def batch(
     """
     from priorsmith.catalogue.driver import drive
     from priorsmith.catalogue.settings import Settings
+    from priorsmith.data.choices import Choices
     from priorsmith.priors.reuse import Reuse
 
     if not isinstance(catalogue, str | PathLike):
@@ -87,13 +88,9 @@ def batch(
         raise InputError("A Dask cluster has its own workers. Leave out --workers or --scheduler.")
     if isinstance(period_range, str) or not isinstance(period_range, Iterable | None):
         raise InputError("The period range must be two numbers, such as (1, 2000).")
-    roles = {"time": time, "value": value, "error": error, "group": group}
     settings = Settings(
         id=id,
-        columns={role: wanted for role, wanted in roles.items() if wanted is not None},
-        covariates=(covariates,) if isinstance(covariates, str | int) else tuple(covariates),
-        table=table,
-        dates=dates,
+        choices=Choices(time, value, error, group, covariates, table=table, dates=dates),
         period_range=None if period_range is None else tuple(period_range),
         noise=noise,
         trend=trend,

@@ -49,7 +49,7 @@ def recognise(files: list[Path], root: Path, settings: Settings) -> Source:
             "Unless a folder holds only Parquet, each file is one object, named after the file. "
             "Leave out --id."
         )
-    return FileFolder()
+    return FileFolder(settings.choices.table)
 
 
 def fingerprint(files: list[Path], root: Path) -> str:

@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 import priorsmith as ps
 from priorsmith.cli import options
-from priorsmith.cli.fit import MODELS, ModelName
 from priorsmith.cli.terminal import strict_json
 from priorsmith.report.formatting import printable
 
@@ -33,8 +32,10 @@ def batch(
     device: Annotated[
         str, Option(metavar="cpu|cuda", help="Where the scan's first pass runs.")
     ] = "cpu",
-    model: Annotated[ModelName | None, Option(help="Fit this model to each object.")] = None,
-    signals: Annotated[str, Option(metavar="N|auto", help="How many, with --model.")] = "1",
+    model: Annotated[
+        options.ModelName | None, Option(help="Fit this model to each object.")
+    ] = None,
+    signals: options.Signals = "1",
     save_priors: Annotated[
         bool, Option("--save-priors", help="Write each object's period prior to DIR/priors.")
     ] = False,
@@ -70,8 +71,8 @@ def batch(
         period_range=period_range,
         trend=trend,
         reuse=reuse,
-        model=getattr(ps.models, MODELS[model.value])() if model else None,
-        signals=int(signals) if signals.isdecimal() else signals,
+        model=getattr(ps.models, model.name)() if model else None,
+        signals=options.signal_count(signals),
         save_priors=save_priors,
         save_fits=save_fits,
         workers=workers,

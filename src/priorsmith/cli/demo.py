@@ -7,8 +7,7 @@ from typer import Context, Option
 
 import priorsmith as ps
 from priorsmith.cli import options
-from priorsmith.cli.destinations import prepare_folder
-from priorsmith.cli.fit import OUTPUTS, as_typed, write_fit
+from priorsmith.cli.outputs import FIT_FILES, prepare_folder, write_fit
 from priorsmith.cli.terminal import announce_written, showing_progress, strict_json
 
 _DATA_FILE = "simulated.csv"
@@ -24,7 +23,7 @@ def demo(
 ) -> None:
     """Simulate a star with a planet, and fit its orbit."""
     table = out / _DATA_FILE
-    prepare_folder(out, (_DATA_FILE, *OUTPUTS), None)
+    prepare_folder(out, (_DATA_FILE, *FIT_FILES), None)
     with showing_progress():
         from priorsmith.cli.simulation import DESCRIPTION, simulated_table
         from priorsmith.data.files import write_atomically
@@ -32,6 +31,4 @@ def demo(
         write_atomically(table, lambda path: path.write_text(simulated_table()))
         result = ps.fit(ps.read(table), ps.models.Keplerian(), seed=seed)
     print(strict_json(result.to_dict()) if as_json else f"{DESCRIPTION}\n\n{result}")
-    announce_written(
-        table, *write_fit(result, out, "Simulated radial velocities", as_typed(context))
-    )
+    announce_written(table, *write_fit(result, out, "Simulated radial velocities", context))

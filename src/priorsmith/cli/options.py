@@ -2,13 +2,20 @@
 
 import inspect
 from collections.abc import Callable
+from enum import Enum
 from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import priorsmith as ps
+
+if TYPE_CHECKING:
+    ModelName = Enum
+else:
+    # Each member has the name of a class in priorsmith.models, and the value that is typed.
+    ModelName = Enum("ModelName", {name: typed for typed, name in ps.models.BUILT_IN.items()})
 
 
 def _column(role: str, holding: str) -> Any:
@@ -40,6 +47,10 @@ PeriodRange = Annotated[
         metavar="LOW HIGH",
         help="In the file's time unit, or like 2h 10d. By default, set from the sampling.",
     ),
+]
+Signals = Annotated[
+    str,
+    Option(metavar="N|auto", help="How many, or as many as the evidence asks for."),
 ]
 Noise = Annotated[str | None, Option(metavar="NAME", help="auto (default), white or red.")]
 Trend = Annotated[bool, Option("--trend", help="Add a linear trend in time.")]
@@ -74,6 +85,10 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     vars(with_options)["__signature__"] = inspect.Signature(parameters)
     with_options.__annotations__ = {own.name: own.annotation for own in parameters}
     return with_options
+
+
+def signal_count(typed: str) -> int | str:
+    return int(typed) if typed.isdecimal() else typed
 
 
 def given(**options: Any) -> dict[str, Any]:

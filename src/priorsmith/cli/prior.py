@@ -8,7 +8,7 @@ from typer import Option
 
 import priorsmith as ps
 from priorsmith.cli import options
-from priorsmith.cli.destinations import check_file
+from priorsmith.cli.outputs import check_file
 from priorsmith.cli.terminal import announce_written, showing_progress, strict_json
 
 

@@ -1,36 +1,28 @@
 """From a parsed table to Observations."""
 
-from collections.abc import Mapping, Sequence
-
 from priorsmith.data import checks, objects, surveys
+from priorsmith.data.choices import Choices
 from priorsmith.data.labels import parse_labels
 from priorsmith.data.numbers import convert_unit, parse_numbers
-from priorsmith.data.observations import Observations
+from priorsmith.data.observations import ROLES, Observations
 from priorsmith.data.roles import assign_roles
 from priorsmith.data.table import Table
 from priorsmith.data.times import parse_times
 
 
-def extract(
-    table: Table,
-    options: Mapping[str, str | int],
-    covariates: Sequence[str | int] = (),
-    wanted_object: str | int | None = None,
-    date_order: str | None = None,
-) -> Observations:
+def extract(table: Table, choices: Choices) -> Observations:
     total = len(table)
-    if wanted_object is not None:
-        table = objects.keep_object(table, wanted_object)
+    if choices.object is not None:
+        table = objects.keep_object(table, choices.object)
     survey = surveys.identify(table)
-    further = [table.find(wanted, "covariate") for wanted in covariates]
     suggested = {**survey.roles, **table.suggested}
     if ids := objects.ids_of_one_star(table):
         suggested["group"] = ids.name
-    roles = assign_roles(table, options, suggested, further)
+    roles = assign_roles(table, choices, suggested)
     if not survey.one_object:
-        objects.check_one_object(table, [*vars(roles).values(), *further], roles.group)
+        objects.check_one_object(table, roles)
 
-    times, time_unit, time_faults = parse_times(table, roles.time, date_order)
+    times, time_unit, time_faults = parse_times(table, roles.time, choices.dates)
     values, value_faults = parse_numbers(roles.value, "value")
     faults = [("quality flag", survey.flagged(table)), *time_faults.items(), *value_faults.items()]
     errors = None
@@ -43,7 +35,7 @@ def extract(
         else:
             faults += error_faults.items()
     kept = {}
-    for column in further:
+    for column in roles.covariates:
         kept[column.name], column_faults = parse_numbers(column, "covariate")
         faults += column_faults.items()
 
@@ -53,7 +45,7 @@ def extract(
         errors,
         None if roles.group is None else parse_labels(roles.group),
         covariates=kept,
-        columns={role: column and column.name for role, column in vars(roles).items()},
+        columns={role: column.name for role in ROLES if (column := getattr(roles, role))},
         units={"time": time_unit, "value": roles.value.unit},
         dropped={"other object": total - len(table)} if total > len(table) else {},
         exclude=faults,

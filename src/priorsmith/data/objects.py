@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from priorsmith.data.labels import determines, parse_labels
+from priorsmith.data.roles import Roles
 from priorsmith.data.table import Column, Table, option
 from priorsmith.errors import InputError
 
@@ -49,7 +50,8 @@ def ids_of_one_star(table: Table) -> Column | None:
     return oid if np.degrees(apart) < _SAME_STAR else None
 
 
-def check_one_object(table: Table, used: list[Column], group: Column | None) -> None:
+def check_one_object(table: Table, roles: Roles) -> None:
+    used = (roles.time, roles.value, roles.error, roles.group, *roles.covariates)
     for column in table.with_meaning("object"):
         count = column.cells.nunique()
         # An "id" or a "name" that seldom repeats belongs to the exposure.
@@ -57,7 +59,7 @@ def check_one_object(table: Table, used: list[Column], group: Column | None) -> 
         if column in used or count == 1 or labels_rows:
             continue
         # ZTF gives one star another oid in each filter.
-        if column.key == "oid" and group is not None and determines(group, column):
+        if column.key == "oid" and roles.group and determines(roles.group, column):
             continue
         raise InputError(
             f"The file holds {count} objects in column {column.name}, such as "

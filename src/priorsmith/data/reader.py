@@ -5,8 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from priorsmith.data.choices import Choices
 from priorsmith.data.observations import Observations
-from priorsmith.data.source import STANDARD_INPUT, load_bytes
+from priorsmith.data.source import STANDARD_INPUT, File, load_bytes
 from priorsmith.errors import InputError
 
 
@@ -37,16 +38,12 @@ def read(
     from priorsmith.data.extract import extract
     from priorsmith.data.formats import parse_table
 
-    if dates not in (None, "day-first", "month-first"):
-        raise InputError(f'dates must be "day-first" or "month-first"; not {dates!r}.')
-    given = {"time": time, "value": value, "error": error, "group": group}
-    options = {role: wanted for role, wanted in given.items() if wanted is not None}
-    further = [covariates] if isinstance(covariates, str | int) else list(covariates)
+    choices = Choices(time, value, error, group, covariates, object, table, dates)
     if not isinstance(source, str | PathLike):
-        return extract(as_table(source), options, further, object, dates)
-    file = Path(source)
+        return extract(as_table(source), choices)
+    path = Path(source)
     try:
-        return extract(parse_table(load_bytes(file), file, table), options, further, object, dates)
+        return extract(parse_table(File(path, load_bytes(path), table)), choices)
     except InputError as problem:
-        name = "Standard input" if file == STANDARD_INPUT else file
+        name = "Standard input" if path == STANDARD_INPUT else path
         raise InputError(f"{name}: {problem}") from None

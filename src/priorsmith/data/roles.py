@@ -1,9 +1,10 @@
 """Which column is the time, the value, the error and the group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from priorsmith.data import by_name, by_position
+from priorsmith.data.choices import Choices
 from priorsmith.data.table import Column, Table, option, undecided
 from priorsmith.data.times import clock_column
 from priorsmith.errors import InputError
@@ -15,16 +16,13 @@ class Roles:
     value: Column
     error: Column | None
     group: Column | None
+    covariates: list[Column]
 
 
-def assign_roles(
-    table: Table,
-    options: Mapping[str, str | int],
-    suggested: Mapping[str, str],
-    covariates: Sequence[Column] = (),
-) -> Roles:
+def assign_roles(table: Table, choices: Choices, suggested: Mapping[str, str]) -> Roles:
     """The user's options come first, then what the format suggests, then names or positions."""
-    chosen = {role: _find(table, role, wanted) for role, wanted in options.items()}
+    covariates = [table.find(wanted, "covariate") for wanted in choices.covariates]
+    chosen = {role: _find(table, role, wanted) for role, wanted in choices.columns.items()}
     for role, wanted in suggested.items():
         if role not in chosen and (column := table.find(wanted, role)) not in chosen.values():
             chosen[role] = column
@@ -43,7 +41,7 @@ def assign_roles(
     error = chosen["error"] if "error" in chosen else guess.error(table, free, value)
     free = [column for column in free if column is not error]
     group = chosen["group"] if "group" in chosen else guess.group(table, free)
-    return Roles(time, value, _unless_empty(error), _unless_empty(group))
+    return Roles(time, value, _unless_empty(error), _unless_empty(group), covariates)
 
 
 def _find(table: Table, role: str, wanted: str | int) -> Column | None:

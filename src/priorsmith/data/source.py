@@ -4,16 +4,18 @@ import gzip
 import io
 import sys
 import zlib
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from priorsmith.data import limits
 from priorsmith.errors import InputError
 
 STANDARD_INPUT = Path("-")
+GZIP_START = b"\x1f\x8b"
 
 _CHUNK = 2**20
+_HEAD_BYTES = 2**18
 _EXPORT = "Save or export the table as CSV (UTF-8)."
 _OTHER_FORMATS = {
     "<?xml": "an XML file, but not a VOTable",
@@ -23,15 +25,41 @@ _OTHER_FORMATS = {
 }
 
 
-def load_bytes(path: Path) -> memoryview:
+@dataclass(frozen=True)
+class File:
+    """What a format is given. `table` is the user's choice, where a file can hold several."""
+
+    path: Path
+    content: bytes
+    table: str | int | None = None
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the content as text, whether or not it is text."""
+        return _decoded(self.content[:_HEAD_BYTES])
+
+    def text(self, *, fixed_width: bool = False) -> str:
+        """A byte that is not UTF-8 becomes an escape, which keeps labels apart.
+
+        With `fixed_width` it becomes one character, which keeps columns in line.
+        """
+        text = _decoded(self.content, "replace") if fixed_width else _decoded(self.content)
+        check_is_text(text)
+        return text
+
+
+def load_bytes(path: Path) -> bytes:
     """The content of a file or of standard input, unpacked if it is gzipped."""
     try:
         if path == STANDARD_INPUT:
-            content = memoryview(sys.stdin.buffer.read(limits.MOST_BYTES + 1))
+            content = sys.stdin.buffer.read(limits.MOST_BYTES + 1)
         else:
-            content = _read_file(path)
+            limits.check_file_size(path.stat().st_size)
+            with path.open("rb") as file:
+                content = file.read(limits.MOST_BYTES + 1)
+        # A pipe's size is known only now.
         limits.check_file_size(len(content))
-        return memoryview(_unpacked(bytes(content)) if content[:2] == b"\x1f\x8b" else content)
+        return _unpacked(content) if content.startswith(GZIP_START) else content
     except InputError:
         raise
     except FileNotFoundError:
@@ -42,8 +70,7 @@ def load_bytes(path: Path) -> memoryview:
         raise InputError(f"The file cannot be read ({problem}). Check or copy it again.") from None
 
 
-def as_text(content: memoryview) -> str:
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+def check_is_text(text: str) -> None:
     for start, kind in _OTHER_FORMATS.items():
         if text.startswith(start):
             raise InputError(f"This is {kind}. {_EXPORT}")
@@ -51,18 +78,10 @@ def as_text(content: memoryview) -> str:
         raise InputError(f"The file is binary, or text in an encoding such as UTF-16. {_EXPORT}")
     if not text or text.isspace():
         raise InputError("The file is empty. Export or download it again.")
-    return text
 
 
-def _read_file(path: Path) -> memoryview:
-    size = path.stat().st_size
-    limits.check_file_size(size)
-    with path.open("rb") as file:
-        if size == 0:  # as for a pipe
-            return memoryview(file.read(limits.MOST_BYTES + 1))
-        # NumPy asks for large pages, which fill faster than those of a bytes object.
-        content = np.empty(size, np.uint8).data
-        return content[: file.readinto(content)]
+def _decoded(content: bytes, errors: str = "backslashreplace") -> str:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors).read()
 
 
 def _unpacked(packed: bytes) -> bytes:

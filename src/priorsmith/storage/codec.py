@@ -1,6 +1,7 @@
 """The parts of a result as JSON, with their arrays set aside for netCDF."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
@@ -22,17 +23,14 @@ from priorsmith.priors.storage import Codec, encode
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.storage import stand_ins
 
-# These names, and the classes' field names, are the file format.
+# These names, and the classes' field names, are the file format. QuasiPeriodic is "quasi-periodic".
 _KINDS: dict[str, type] = {
-    "sinusoid": models.Sinusoid,
-    "fourier": models.Fourier,
-    "eclipsing": models.Eclipsing,
-    "keplerian": models.Keplerian,
-    "matern": kernels.Matern,
-    "periodic": kernels.Periodic,
-    "power-exponential": kernels.PowerExponential,
-    "quasi-periodic": kernels.QuasiPeriodic,
-    "squared-exponential": kernels.SquaredExponential,
+    **{kind: getattr(models, name) for kind, name in models.BUILT_IN.items()},
+    **{
+        re.sub(r"\B(?=[A-Z])", "-", name).lower(): getattr(kernels, name)
+        for name in kernels.__all__
+        if name != "Kernel"
+    },
     "standard noise": StandardNoise,
     "kernel noise": KernelNoise,
     "matrix noise": MatrixNoise,

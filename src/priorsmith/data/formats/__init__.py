@@ -1,36 +1,21 @@
-"""File formats, one a module. The first that recognises the content parses it."""
+"""File formats. A module here is one if it has `recognises(file)` and `parse(file)`."""
 
-from pathlib import Path
+import pkgutil
+from importlib import import_module
 
-from priorsmith.data.formats import (
-    aavso,
-    cds,
-    delimited,
-    ecsv,
-    fits,
-    ipac,
-    parquet,
-    regular,
-    votable,
-    xlsx,
-)
-from priorsmith.data.source import as_text
+from priorsmith.data.formats import cds, delimited, regular
+from priorsmith.data.source import File, check_is_text
 from priorsmith.data.table import Table
 
-# These have `recognises(content)` and `parse(content, wanted)`.
-_BYTE_FORMATS = (fits, votable, parquet, xlsx)
-# These have `recognises(head, path)` and `parse(text, path)`.
-_TEXT_FORMATS = (ecsv, ipac, cds, aavso)
-_HEAD_BYTES = 2**18
+_MODULES = [import_module(f"{__name__}.{name}") for _, name, _ in pkgutil.iter_modules(__path__)]
+# CDS goes last, because a ReadMe can claim a file by its name alone.
+_FORMATS = (*(each for each in _MODULES if hasattr(each, "recognises") and each is not cds), cds)
 
 
-def parse_table(content: memoryview, path: Path, wanted: str | int | None = None) -> Table:
-    """`wanted` chooses among the tables of a file that can hold several."""
-    for byte_format in _BYTE_FORMATS:
-        if byte_format.recognises(bytes(content[:_HEAD_BYTES])):
-            return byte_format.parse(bytes(content), wanted)
-    head = as_text(content[:_HEAD_BYTES])
-    for text_format in _TEXT_FORMATS:
-        if text_format.recognises(head, path):
-            return text_format.parse(as_text(content), path)
-    return regular.parse(content, head) or delimited.parse(as_text(content))
+def parse_table(file: File) -> Table:
+    """What no format recognises is taken as delimited text."""
+    for each in _FORMATS:
+        if each.recognises(file):
+            return each.parse(file)
+    check_is_text(file.head)
+    return regular.parse(file) or delimited.parse(file.text())

@@ -3,28 +3,29 @@
 import re
 from pathlib import Path
 
-from priorsmith.data.formats.astropy_text import parse_with_astropy
+from priorsmith.data.formats.library import parse_with_astropy
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 
 _DESCRIPTION = re.compile(r"^Byte-by-byte Description of file:(.*)", re.I | re.M)
 _LONGEST_PREAMBLE = 20_000
 
 
-def recognises(text: str, path: Path) -> bool:
-    return _describes_itself(text) or bool(_description_in_readme(path))
+def recognises(file: File) -> bool:
+    return _describes_itself(file) or bool(_description_in_readme(file.path))
 
 
-def parse(text: str, path: Path) -> Table:
-    description = [] if _describes_itself(text) else _description_in_readme(path)
-    table = parse_with_astropy(description + text.splitlines(), "cds")
+def parse(file: File) -> Table:
+    description = [] if _describes_itself(file) else _description_in_readme(file.path)
+    table = parse_with_astropy(description + file.text(fixed_width=True).splitlines(), "cds")
     # In journals' tables of velocities, "Source" is where a measurement came from.
     if table.with_key("source") and not table.with_meaning("telescope", "instrument"):
         table.suggested = {"group": "source"} if table.with_meaning("velocity") else {}
     return table
 
 
-def _describes_itself(text: str) -> bool:
-    return bool(_DESCRIPTION.search(text, endpos=_LONGEST_PREAMBLE))
+def _describes_itself(file: File) -> bool:
+    return bool(_DESCRIPTION.search(file.head, endpos=_LONGEST_PREAMBLE))
 
 
 def _description_in_readme(path: Path) -> list[str]:

@@ -1,14 +1,13 @@
 """Astropy's enhanced CSV."""
 
-from pathlib import Path
-
-from priorsmith.data.formats.astropy_text import parse_with_astropy
+from priorsmith.data.formats.library import parse_with_astropy
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 
 
-def recognises(text: str, path: Path) -> bool:
-    return text.startswith("# %ECSV")
+def recognises(file: File) -> bool:
+    return file.head.startswith("# %ECSV")
 
 
-def parse(text: str, path: Path) -> Table:
-    return parse_with_astropy(text.splitlines(), "ecsv")
+def parse(file: File) -> Table:
+    return parse_with_astropy(file.text().splitlines(), "ecsv")

@@ -6,23 +6,24 @@ from typing import Any
 from priorsmith.data import limits
 from priorsmith.data.containers import as_table, from_columns
 from priorsmith.data.formats.library import Part, only_series, parsing
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
 _MOST_FIELDS = 999
 
 
-def recognises(content: bytes) -> bool:
-    return content.startswith(b"SIMPLE  =")
+def recognises(file: File) -> bool:
+    return file.content.startswith(b"SIMPLE  =")
 
 
-def parse(content: bytes, wanted: str | int | None) -> Table:
+def parse(file: File) -> Table:
     from astropy.io import fits
 
     parts = []
-    with parsing("a FITS file"), fits.open(io.BytesIO(content)) as hdus:
+    with parsing("a FITS file"), fits.open(io.BytesIO(file.content)) as hdus:
         for number, hdu in enumerate(hdus):
-            if not 0 <= hdu.size <= len(content) - hdu.fileinfo()["datLoc"]:
+            if not 0 <= hdu.size <= len(file.content) - hdu.fileinfo()["datLoc"]:
                 raise InputError(f"The FITS file ends inside HDU {number}. Download it again.")
             is_table = isinstance(hdu, fits.BinTableHDU | fits.TableHDU)
             if hdu.size and (is_table or _names_its_columns(hdu.header)):
@@ -31,7 +32,7 @@ def parse(content: bytes, wanted: str | int | None) -> Table:
                 for column in table.with_meaning("time"):
                     column.stated_unit = column.stated_unit or str(hdu.header.get("TIMEUNIT", ""))
                 parts.append(Part(number, hdu.name, table))
-    return only_series(parts, wanted, "HDU")
+    return only_series(parts, file.table, "HDU")
 
 
 def _from_table(hdu: Any) -> Table:

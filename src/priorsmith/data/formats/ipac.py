@@ -1,9 +1,9 @@
 """IPAC tables, as the NASA Exoplanet Archive and IRSA serve them."""
 
 import re
-from pathlib import Path
 
-from priorsmith.data.formats.astropy_text import parse_with_astropy
+from priorsmith.data.formats.library import parse_with_astropy
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
@@ -11,12 +11,12 @@ from priorsmith.errors import InputError
 _START = re.compile(r"(?:\\.*\n|[ \t]*\n)*+(?:\|.*\n)++(?=\s*[^\s|])")
 
 
-def recognises(text: str, path: Path) -> bool:
-    return bool(_START.match(text))
+def recognises(file: File) -> bool:
+    return bool(_START.match(file.head))
 
 
-def parse(text: str, path: Path) -> Table:
-    lines = text.splitlines()
+def parse(file: File) -> Table:
+    lines = file.text(fixed_width=True).splitlines()
     # A row that has slipped across a bar would lose a sign or a digit without this check.
     header = next(line for line in lines if line.startswith("|"))
     bars = [position for position, character in enumerate(header) if character == "|"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from priorsmith.data import aliases
+from priorsmith.data import aliases, limits
+from priorsmith.data.containers import as_table
 from priorsmith.data.table import Table, option
 from priorsmith.errors import InputError
 
@@ -31,6 +32,15 @@ def parsing(kind: str) -> Iterator[None]:
             f"This looks like {kind} but cannot be parsed ({detail}). "
             "Download it again, or save it as CSV."
         ) from None
+
+
+def parse_with_astropy(lines: list[str], format_name: str) -> Table:
+    limits.check_rows(len(lines))
+    # Imported here because it takes longer than reading most files.
+    from astropy.io import ascii
+
+    with parsing(f"a table in {format_name.upper()} format"):
+        return as_table(ascii.read(lines, format=format_name, guess=False))
 
 
 def is_wanted(number: int, name: str, wanted: str | int | None) -> bool:

@@ -8,6 +8,7 @@ from priorsmith.data.cells import MISSING
 from priorsmith.data.formats.delimited import as_named_table
 from priorsmith.data.formats.header import find_header
 from priorsmith.data.formats.layout import WHITESPACE, find_layout
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
@@ -15,11 +16,12 @@ _NUMBERS = (pa.float64(), pa.int64(), pa.null())
 _TEXT = (pa.string(), pa.dictionary(pa.int32(), pa.string()))
 
 
-def parse(content: memoryview, head: str) -> Table | None:
+def parse(file: File) -> Table | None:
     """What `delimited.parse` would give, or None if only it can tell.
 
-    `head` is the text of the first lines. The rest is never decoded or copied.
+    Only the head is decoded, and nothing is copied.
     """
+    content, head = file.content, file.head
     try:
         layout = find_layout(head)
     except InputError:
@@ -32,13 +34,13 @@ def parse(content: memoryview, head: str) -> Table | None:
     width = max(layout.width, len(header.names))
     # A cell takes a byte or more here and eight in memory.
     if 8 * len(content) > limits.MOST_UNPACKED_BYTES:
-        limits.check_rows(bytes(content).count(b"\n") - header.start, width)
+        limits.check_rows(content.count(b"\n") - header.start, width)
     # A character takes at most four bytes.
-    above = bytes(content[: 4 * sum(len(line) + 1 for line in layout.lines[: header.start])])
+    above = content[: 4 * sum(len(line) + 1 for line in layout.lines[: header.start])]
     start = sum(map(len, above.splitlines(keepends=True)[: header.start]))
     try:
         cells = csv.read_csv(
-            pa.BufferReader(content[start:]),
+            pa.BufferReader(memoryview(content)[start:]),
             csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False),
             csv.ParseOptions(delimiter=layout.separator, quote_char=False),
             csv.ConvertOptions(

@@ -7,28 +7,29 @@ import re
 from priorsmith.data import limits
 from priorsmith.data.containers import as_table
 from priorsmith.data.formats.library import Part, only_series, parsing
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*<.{0,4000}?(?<=[<:])VOTABLE", re.S)
 
 
-def recognises(content: bytes) -> bool:
-    return bool(_START.match(content))
+def recognises(file: File) -> bool:
+    return bool(_START.match(file.content))
 
 
-def parse(content: bytes, wanted: str | int | None) -> Table:
+def parse(file: File) -> Table:
     from astropy.io import votable
 
     with parsing("a VOTable"):
-        _check_declarations(content)
-        document = votable.parse(io.BytesIO(content), verify="ignore")
+        _check_declarations(file.content)
+        document = votable.parse(io.BytesIO(file.content), verify="ignore")
         parts = [
             Part(number, each.name or "", as_table(each.to_table(use_names_over_ids=True)))
             for number, each in enumerate(document.iter_tables(), 1)
             if len(each.array)
         ]
-    return only_series(parts, wanted, "TABLE element")
+    return only_series(parts, file.table, "TABLE element")
 
 
 def _check_declarations(content: bytes) -> None:

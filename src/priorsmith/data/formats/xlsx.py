@@ -8,25 +8,26 @@ from typing import Any
 from priorsmith.data import limits
 from priorsmith.data.formats import delimited
 from priorsmith.data.formats.library import Part, is_wanted, only_series, parsing
+from priorsmith.data.source import File
 from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
 
-def recognises(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04")
+def recognises(file: File) -> bool:
+    return file.content.startswith(b"PK\x03\x04")
 
 
-def parse(content: bytes, wanted: str | int | None) -> Table:
+def parse(file: File) -> Table:
     from openpyxl import load_workbook
 
     with parsing("an Excel workbook"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
             limits.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
             if not any(name.startswith("xl/") for name in archive.namelist()):
                 raise InputError(
                     "This is a zip archive but not an xlsx workbook. Unpack it, or save it as CSV."
                 )
-        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        book = load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
         sheets = [(sheet.title, _as_text(sheet)) for sheet in book.worksheets]
 
     parts, problems = [], []
@@ -34,11 +35,11 @@ def parse(content: bytes, wanted: str | int | None) -> Table:
         try:
             parts.append(Part(number, name, delimited.parse(text)))
         except InputError as problem:
-            if is_wanted(number, name, wanted):
+            if is_wanted(number, name, file.table):
                 problems.append(InputError(f"Sheet {name}: {problem}"))
-    if problems and (wanted is not None or not parts):
+    if problems and (file.table is not None or not parts):
         raise problems[0]
-    return only_series(parts, wanted, "sheet")
+    return only_series(parts, file.table, "sheet")
 
 
 def _as_text(sheet: Any) -> str:

@@ -1,0 +1,78 @@
+"""What --out writes, and the checks, before the long work, that it can be written."""
+
+import tempfile
+from collections.abc import Iterable
+from enum import Enum
+from pathlib import Path
+
+from typer import Context
+
+import priorsmith as ps
+from priorsmith.cli.terminal import strict_json
+from priorsmith.errors import InputError
+
+FIT_FILES = ("fit.json", "fit.png", "fit.nc", "report.html")
+
+
+def check_file(target: Path, source: Path | None) -> None:
+    """`target` can be written, and is not the input file under any name."""
+    try:
+        if target.exists():
+            if source and source.exists() and target.samefile(source):
+                raise InputError(f"{target} is the input file. Choose another --out.")
+            if not target.is_file():
+                raise InputError(f"{target} exists and is not a plain file. Choose another --out.")
+        tempfile.TemporaryFile(dir=target.resolve().parent).close()
+    except OSError as error:
+        raise _unwritable(target, error) from error
+
+
+def prepare_folder(folder: Path, names: Iterable[str], source: Path | None) -> None:
+    """Make `folder` if need be, and check each file that it is to hold."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except FileExistsError as error:
+        raise InputError(f"{folder} is a file, and --out needs a folder here.") from error
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    for name in names:
+        check_file(folder / name, source)
+
+
+def write_fit(result: "ps.Fit", folder: Path, title: str, context: Context) -> tuple[Path, ...]:
+    from priorsmith.data.files import write_atomically
+    from priorsmith.report.figure import overview
+
+    numbers, picture, whole, page = (folder / name for name in FIT_FILES)
+    write_atomically(numbers, lambda path: path.write_text(strict_json(result.to_dict()) + "\n"))
+    result.save(whole)
+    figure = overview(result, title)
+    write_atomically(picture, lambda path: figure.savefig(path, format="png"))
+    result.report(page, title=title, command=_as_typed(context))
+    return numbers, picture, whole, page
+
+
+def _as_typed(context: Context) -> list[str]:
+    """Without the options that are at their defaults. Paths stay as they were given."""
+    files, options = [], []
+    for parameter in context.command.params:
+        value, flag = context.params.get(parameter.name or ""), parameter.opts[0]
+        if value is None or value == parameter.default:
+            continue
+        if not flag.startswith("-"):
+            files.append(str(value))
+        elif isinstance(value, Enum):
+            options += [flag, value.value]
+        elif value is True:
+            options.append(flag)
+        elif parameter.multiple:
+            options += [word for each in value for word in (flag, str(each))]
+        else:
+            options += [flag, *map(str, value if parameter.nargs > 1 else [value])]
+    like_options = any(name.startswith("-") and name != "-" for name in files)
+    words = [*options, "--", *files] if like_options else [*files, *options]
+    return ["priorsmith", str(context.info_name), *words]
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror or error}. Choose another --out.")
