@@ -15,6 +15,9 @@ from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.tabulated import Tabulated, blended
 from priorsmith.sampling.weights import log_sum
 
+# Each margin of each piece passes over the points, so they should stay in the cache.
+_POINTS_AT_ONCE = 2**15
+
 
 @dataclass(frozen=True, eq=False)
 class Copula:
@@ -64,7 +67,13 @@ class Copulas(JointPrior):
         return f"joint density, strongest correlation {max(pairs, key=abs, default=0):.2f}"
 
     def _logpdf(self, x: Array) -> Array:
-        return log_sum(np.log(self.shares)[:, None] + [piece.logpdf(x) for piece in self.pieces])
+        log_shares, batches = np.log(self.shares)[:, None], len(x) // _POINTS_AT_ONCE + 1
+        return np.concatenate(
+            [
+                log_sum(log_shares + [piece.logpdf(batch) for piece in self.pieces])
+                for batch in np.array_split(x, batches)
+            ]
+        )
 
     def _transform(self, u: Array) -> Array:
         """The first coordinate picks a piece, and is then stretched to serve within it."""
