@@ -185,3 +185,15 @@ def test_a_beta_on_a_long_array_agrees_with_scipy(shapes):
     prior, x = as_prior(truth), truth.ppf(levels[::50])
     assert prior.ppf(levels)[::50] == pytest.approx(x, rel=1e-9)
     assert prior.cdf(np.tile(x, 50))[: len(x)] == pytest.approx(truth.cdf(x), rel=1e-9)
+
+
+def test_a_random_variable_keeps_its_upper_tail():
+    assert as_prior(stats.Normal()).sf(9) == pytest.approx(stats.norm.sf(9), rel=1e-9, abs=0)
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="this SciPy has no discrete variables")
+def test_a_discrete_variable_or_an_array_of_variables_is_no_prior():
+    with pytest.raises(ps.InputError, match="continuous"):
+        as_prior(stats.Binomial(n=10, p=0.3))
+    with pytest.raises(ps.InputError, match="one number for each"):
+        as_prior(stats.Normal(mu=[0, 1]))

@@ -96,6 +96,9 @@ class RandomVariable(Prior):
     def _cdf(self, x: Array) -> Array:
         return self.variable.cdf(x)
 
+    def _sf(self, x: Array) -> Array:
+        return self.variable.ccdf(x)
+
     def _ppf(self, u: Array) -> Array:
         return self.variable.icdf(u)
 
@@ -244,7 +247,7 @@ def as_prior(given: Any, name: str = "the parameter") -> Prior | float:
         given = given()
     if isinstance(getattr(given, "dist", None), stats.rv_continuous):
         prior = _from_frozen(given)
-    elif hasattr(given, "icdf") and hasattr(given, "logpdf"):
+    elif _is_continuous_variable(given):
         prior = RandomVariable(given)
     else:
         raise InputError(
@@ -254,6 +257,15 @@ def as_prior(given: Any, name: str = "the parameter") -> Prior | float:
     if not prior.support()[0] < prior.support()[1]:
         raise InputError(f"The prior on {name} has invalid parameters: {prior.describe()}.")
     return prior
+
+
+def _is_continuous_variable(given: Any) -> bool:
+    if not (hasattr(given, "icdf") and hasattr(given, "logpdf")):
+        return False
+    if np.ndim(median := given.icdf(0.5)):
+        raise InputError(f"A prior takes one number for each parameter of {type(given).__name__}.")
+    # SciPy's discrete variables have a logpdf too, and its continuous ones a pmf of zero.
+    return not (hasattr(given, "pmf") and given.pmf(median) > 0)
 
 
 def _from_frozen(frozen: Any) -> Prior:
