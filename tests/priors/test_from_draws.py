@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import simulate
 from scipy import stats
 
 import priorsmith as ps
@@ -99,6 +100,16 @@ def test_prior_from_a_posterior_remembers_its_data(tmp_path):
         assert prior.support() == prior.base.support() == (1e-3, 1e3)
     with pytest.raises(ps.InputError, match="free parameters: a, b"):
         ps.from_draws(hyper, names="fixed")
+
+
+def test_a_prior_from_a_fit_counts_its_data_once():
+    data, model = simulate.sinusoid(), ps.models.Sinusoid()
+    first = ps.fit(data, model, period_range=(1, 50), noise="white")
+    again = ps.fit(
+        data, model, priors={"period": ps.from_draws(first, names="period")}, noise="white"
+    )
+    assert first.log_evidence_reused > first.log_evidence + 1
+    assert again.log_evidence == pytest.approx(first.log_evidence, abs=0.1)
 
 
 @pytest.mark.parametrize(

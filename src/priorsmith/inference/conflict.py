@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from priorsmith.compute.lanes import Array, Integers, Mask
 from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
-from priorsmith.priors.reuse import DataDriven
+from priorsmith.priors.reuse import before_data
 from priorsmith.regression.assign import plain
 from priorsmith.regression.structure import Structure
 from priorsmith.sampling.draws import Draws, resample_rows
@@ -31,9 +31,10 @@ def prior_warnings(stage: Stage, in_top_mode: Mask, detected: bool) -> list[str]
     everywhere, in_top = _even_rows(draws.weights), _even_rows(draws.weights * in_top_mode)
     warnings = []
     for name, prior in solution.problem.priors.items():
-        if isinstance(prior, DataDriven) and prior.fingerprint == stage.request.data.fingerprint:
-            prior = prior.base
-        if not isinstance(prior, Prior) or _is_exempt(structure, name, prior):
+        if not isinstance(prior, Prior):
+            continue
+        prior = before_data(prior, stage.request.data.fingerprint)
+        if _is_exempt(structure, name, prior):
             continue
         values = _percentiles(draws, name, everywhere)
         levels = prior.cdf(values)

@@ -1,4 +1,4 @@
-"""A prior from whatever holds draws: arrays, named columns, or a GP's hyper-posterior."""
+"""A prior from whatever holds draws: arrays, named columns, a fit or a hyper-posterior."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from priorsmith.priors.bounds import Bounds, Span, completed, pair_for_each
 from priorsmith.priors.joint import JointDataDriven, JointPrior
 from priorsmith.priors.joint_kde import joint_kde
 from priorsmith.priors.kde import kde
-from priorsmith.priors.reuse import DataDriven, Reuse
+from priorsmith.priors.reuse import DataDriven, Reuse, before_data
 from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, positive
 
 _FAMILIES: dict[str, Callable[..., Prior]] = {
@@ -35,10 +35,10 @@ def from_draws(
 ) -> Prior | JointPrior:
     """A `Prior` from draws of one parameter, or a `JointPrior` from draws of several.
 
-    `draws` is an array of shape (n,) or (n, d), named columns, or a hyper-posterior. `names`
-    labels an array's columns, and picks among named ones. `bounds` is a pair (low, high); for
-    several parameters, a mapping from names to pairs or a list of pairs. A bound left as None is
-    the one that the draws show, if any. `bandwidth` multiplies the widths.
+    `draws` is an array of shape (n,) or (n, d), named columns, a fit or a hyper-posterior.
+    `names` labels an array's columns, and picks among named ones. `bounds` is a pair (low, high);
+    for several parameters, a mapping from names to pairs or a list of pairs. A bound left as None
+    is the one that the draws show, if any. `bandwidth` multiplies the widths.
     """
     if not isinstance(family, str) or family not in _FAMILIES:
         raise InputError(f"family must be one of {', '.join(_FAMILIES)}; not {family!r}.")
@@ -64,21 +64,21 @@ def from_draws(
 
 
 def _from_posterior(
-    hyper: Any, weights: Any, family: str, bounds: Any, bandwidth: float, names: tuple[str, ...]
+    result: Any, weights: Any, family: str, bounds: Any, bandwidth: float, names: tuple[str, ...]
 ) -> DataDriven | JointDataDriven:
-    free = {name: prior for name, prior in hyper.priors.items() if isinstance(prior, Prior)}
+    free = {name: prior for name, prior in result.priors.items() if isinstance(prior, Prior)}
     if not names or not set(names) <= set(free):
         raise InputError(f"Set names to one or more of the free parameters: {', '.join(free)}.")
-    bases = {name: free[name] for name in names}
+    fingerprint = result.data.fingerprint
+    bases = {name: before_data(free[name], fingerprint) for name in names}
     pairs = {
         name: _within(bases[name], pair)
         for name, pair in zip(names, pair_for_each(bounds, names), strict=True)
     }
     density = from_draws(
-        hyper.draws, weights, family=family, bounds=pairs, bandwidth=bandwidth, names=names
+        result.draws, weights, family=family, bounds=pairs, bandwidth=bandwidth, names=names
     )
-    memory = (Reuse("full"), hyper.data.fingerprint)
-    origin = f"draws of {', '.join(names)}"
+    memory, origin = (Reuse("full"), fingerprint), f"draws of {', '.join(names)}"
     if isinstance(density, JointPrior):
         return JointDataDriven(density, bases, *memory, origin=origin)
     return DataDriven(density, bases[names[0]], density, *memory, origin=origin)

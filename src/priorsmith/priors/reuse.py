@@ -101,3 +101,10 @@ class DataDriven(Prior):
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Any:
         return self.density.rvs(size, random_state)
+
+
+def before_data(prior: Prior, fingerprint: str) -> Prior:
+    """`prior` as it was before the data with this fingerprint shaped it, if they did."""
+    if isinstance(prior, DataDriven) and prior.fingerprint == fingerprint:
+        return prior.base
+    return prior
