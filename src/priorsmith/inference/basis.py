@@ -18,6 +18,7 @@ from priorsmith.data import Observations
 from priorsmith.errors import InputError
 from priorsmith.gp import kernels
 from priorsmith.gp.hyperposterior import hyperposterior
+from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.regression.series import Series
 from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, positive, whole
 from priorsmith.sampling.draws import Draws, Interval, interval, resample_rows
@@ -129,9 +130,8 @@ class BasisRegression:
 
     def predict(self, x: ArrayLike) -> tuple[Array, Array]:
         """The mean and the standard deviation of the function, without noise."""
-        rotated = (
-            _design(self.basis, np.atleast_1d(checked_numbers(x, "inputs"))) @ self._factors[1]
-        )
+        inputs = checked_numbers(in_unit_of_x(x, self.series.scales.data, "x"), "x")
+        rotated = _design(self.basis, inputs) @ self._factors[1]
         _, _, mean, covariance = self._moments
         return rotated @ mean, np.sqrt(np.einsum("ni,ni->n", rotated @ covariance, rotated))
 

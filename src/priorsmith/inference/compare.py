@@ -55,7 +55,8 @@ class Comparison:
 
 def compare(fits: Mapping[str, Fit], prior_odds: Mapping[str, float] | None = None) -> Comparison:
     """Rank fits by the evidence that counts no point twice. By default all start out equal."""
-    if not isinstance(fits, Mapping) or len(fits) < 2:
+    are_fits = isinstance(fits, Mapping) and all(isinstance(fit, Fit) for fit in fits.values())
+    if not are_fits or len(fits) < 2:
         raise InputError('compare takes two or more named fits, as in {"one": fit1, "two": fit2}.')
     odds = dict(prior_odds or dict.fromkeys(fits, 1.0))
     if odds.keys() != fits.keys() or not all(0 < value < np.inf for value in odds.values()):

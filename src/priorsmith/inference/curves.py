@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from priorsmith.compute.lanes import Array, Mask
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
+from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.inference.request import Request
 from priorsmith.regression.signal import Signal
 from priorsmith.regression.structure import Structure
+from priorsmith.sampling.checks import whole
 from priorsmith.sampling.draws import Draws, resample_rows
 
 USUAL_DRAWS = 200
@@ -66,7 +68,8 @@ class Curves:
         `signal` picks one signal alone. Otherwise the trend is added, and the offset of `group`
         or of the only group there is. Covariates stand at their means.
         """
-        inputs, labels = np.atleast_1d(np.asarray(x, dtype=float)), self.data.groups
+        inputs, labels = np.atleast_1d(in_unit_of_x(x, self.data, "x")), self.data.groups
+        whole(1, size=size)
         if inputs.shape[1:] != self.data.x.shape[1:] or not np.isfinite(inputs).all():
             raise InputError("x must be finite, and have the dimensions of the data's inputs.")
         if group is not None and str(group) not in labels:
@@ -97,10 +100,10 @@ class Curves:
     @cached_property
     def _residuals(self) -> Array:
         series, size = self.request.series, self._draws_for(len(self.data))
-        whole = replace(self.structure, series=series)
+        structure = replace(self.structure, series=series)
         residuals = np.empty(len(series))
         residuals[series.rows] = series.y - sum(
-            whole.means(*self._typical(size), np.full(size, 1 / size))
+            structure.means(*self._typical(size), np.full(size, 1 / size))
         )
         return residuals
 

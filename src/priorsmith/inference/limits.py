@@ -13,13 +13,14 @@ from scipy.stats import qmc
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Columns
 from priorsmith.compute.lanes import Array
-from priorsmith.data.arrays import as_floats
 from priorsmith.errors import InputError
+from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.priors.base import Prior
 from priorsmith.regression.linear import LinearTerm
 from priorsmith.regression.problem import Problem
 from priorsmith.regression.signal import Polar, Values, joined
 from priorsmith.regression.solve import generator
+from priorsmith.sampling.checks import finite
 from priorsmith.sampling.draws import Draws
 
 LEVEL = 0.95
@@ -32,12 +33,14 @@ _WIDE, _UNBOUNDED = 1e4, 1e3
 
 def upper_limit(problem: Problem, draws: Draws, periods: Any, level: float, seed: int) -> Array:
     """For a sinusoid added to `problem`, whose posterior `draws` are, in the shape of `periods`."""
-    asked = as_floats(periods, "periods")
+    series = problem.structure.series
+    asked = in_unit_of_x(periods, series.scales.data, "periods")
     if not (asked.size and np.isfinite(asked).all() and (asked > 0).all()):
         raise InputError("periods must be one or more finite numbers above zero.")
+    finite(level=level)
     if not 0 < level <= _HIGHEST_LEVEL:
         raise InputError(f"level must be above 0 and at most {_HIGHEST_LEVEL}; not {level!r}.")
-    rng, series = generator(seed, "upper limit"), problem.structure.series
+    rng = generator(seed, "upper limit")
     # With many points the noise is well known, and few draws describe it.
     values = draws.resample(int(np.clip(10**6 // len(series), 8, 256)), rng).values
     normals = qmc.MultivariateNormalQMC(np.zeros(2), rng=rng).random(_SAMPLES)
@@ -84,11 +87,8 @@ def _projected_grams(problem: Problem, values: Values, periods: Array) -> Array:
 
 def _known_terms(problem: Problem, values: Values, count: int) -> tuple[Columns, Array, Array]:
     """The signals' columns, and normal priors on the linear terms and the signals' coefficients."""
-    structure, series, signal = (
-        problem.structure,
-        problem.structure.series,
-        problem.structure.signal,
-    )
+    structure = problem.structure
+    series, signal = structure.series, structure.signal
     parts, normals = [], []
     for name, origin in zip(structure.linear_columns, structure.origins, strict=True):
         prior = problem.priors[name]

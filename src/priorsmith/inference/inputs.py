@@ -1,0 +1,27 @@
+"""Times and periods at which a result is asked for, in the unit of its data."""
+
+from typing import Any
+
+from priorsmith.compute.lanes import Array
+from priorsmith.data import Observations
+from priorsmith.data.aliases import tidy_unit
+from priorsmith.data.arrays import as_floats, unit_of
+from priorsmith.errors import InputError
+
+
+def in_unit_of_x(given: Any, data: Observations, name: str) -> Array:
+    """Dates become Julian dates, as the data's did. Where either unit is unknown, numbers stay."""
+    values, own, stated = as_floats(given, name), unit_of(given), data.units["time"]
+    if not own or not stated or own == stated:
+        return values
+
+    from astropy.units import Unit, UnrecognizedUnit
+
+    source, target = (
+        Unit(tidy_unit(text) or text, parse_strict="silent") for text in (own, stated)
+    )
+    if isinstance(source, UnrecognizedUnit) or isinstance(target, UnrecognizedUnit):
+        return values
+    if not source.is_equivalent(target):
+        raise InputError(f"The unit of {name} is {own}, but that of the data's inputs is {stated}.")
+    return values * source.to(target)
