@@ -15,6 +15,7 @@ from scipy import stats
 
 import priorsmith as ps
 from priorsmith.cli import main
+from priorsmith.priors.standard import LogUniform
 from priorsmith.report.reproduce import python_call, shell_command
 
 TITLE = '"><img src=x onerror=alert(1)>' + "long" * 40
@@ -127,6 +128,17 @@ def test_the_python_call_gives_the_same_fit(noise):
     exec(python_call(fit), names)
     assert names["fit"].log_evidence == fit.log_evidence
     assert names["fit"].reuse == fit.reuse
+
+
+def test_the_python_call_keeps_the_knee_of_a_log_uniform_prior(noise):
+    given = LogUniform(0.0, 6.0, knee=0.5)
+    names = {"data": noise.data}
+    exec(
+        python_call(replace(noise, request=replace(noise.request, priors={"jitter": given}))), names
+    )
+    assert names["fit"].request.priors["jitter"].cdf([1, 4]) == pytest.approx(
+        np.log([3, 9]) / np.log(13)
+    )
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="no bash on PATH")

@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import simulate
+from scipy import stats
 
 import priorsmith as ps
 from priorsmith.report.formatting import estimate
+from priorsmith.report.quantities import grouped
 from priorsmith.report.text import summarise_fit, summarise_hyper
 
 
@@ -87,3 +90,19 @@ def test_an_improper_prior_is_called_improper_and_casts_no_doubt():
     assert "flat, improper" in str(ps.hyperposterior(data, **flat))
     summary = str(ps.fit(data, ps.models.Sinusoid(), **flat))
     assert "Fitted signal, sinusoid" in summary and "Upper limits" not in summary
+
+
+def test_units_follow_the_shared_names_and_are_not_guessed_for_a_custom_model(strong):
+    x = np.linspace(0, 10, 40)
+    y = np.random.default_rng(0).normal(3 * np.exp(-x / 2), 0.1)
+    data = ps.Observations(x, y, 0.1, units={"time": "s", "value": "V"})
+    model = ps.models.Custom(lambda x, a, scale: a * np.exp(-x / scale))
+    priors = dict.fromkeys(("a", "scale"), stats.uniform(0.1, 10))
+    fit = ps.fit(data, model, priors=priors, noise="white", reuse="none")
+    assert {q.name: q.unit for q in grouped(fit)["Parameters"]} == {
+        "a": "",
+        "scale": "",
+        "jitter": "V",
+    }
+    units = {q.name: q.unit for q in grouped(strong)["Signal, sinusoid"]}
+    assert units == {"period": "d", "amplitude": "m/s", "phase": "rad"}

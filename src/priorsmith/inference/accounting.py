@@ -36,9 +36,18 @@ def separate_joints(given: Mapping[Any, Any]) -> tuple[dict[str, Any], Joints]:
     return single, joints
 
 
+def coupled_names(joints: Joints) -> set[str]:
+    return {name for names in joints for name in names}
+
+
+def carried_policies(priors: Mapping[Any, Any]) -> dict[Any, Reuse]:
+    """Of the priors that are data-driven, and so final."""
+    return {n: p.reuse for n, p in priors.items() if isinstance(p, DataDriven | JointDataDriven)}
+
+
 def policy_of(priors: Mapping[Any, Any], asked: str | Reuse | None) -> Reuse:
     """The policy asked for, or else the one that the data-driven priors carry."""
-    carried = {n: p.reuse for n, p in priors.items() if isinstance(p, DataDriven | JointDataDriven)}
+    carried = carried_policies(priors)
     if asked is None:
         return next(iter(carried.values()), Reuse())
     policy = Reuse.of(asked)
@@ -66,7 +75,7 @@ class Accounting:
 
     @cached_property
     def _own(self) -> dict[tuple[str, ...], DataDriven | JointDataDriven]:
-        coupled = {name for names in self.joints for name in names}
+        coupled = coupled_names(self.joints)
         every = {(n,): p for n, p in self.priors.items() if n not in coupled} | dict(self.joints)
         fingerprint = self.whole.scales.data.fingerprint
         return {

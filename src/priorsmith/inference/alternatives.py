@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
-from priorsmith.inference.accounting import separate_joints
+from priorsmith.inference.accounting import coupled_names, separate_joints
 from priorsmith.inference.links import Link
 from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
@@ -47,7 +47,7 @@ def merged(stage: Stage, offered: Mapping[Any, Any]) -> dict[Any, Any]:
         for names, joint in stage.joints.items()
         if not any(lookup(covered, name) for name in names)
     }
-    coupled = {name for names in joints for name in names}
+    coupled = coupled_names(joints)
     single = {
         name: prior
         for name in stage.structure.defaults
@@ -59,18 +59,13 @@ def merged(stage: Stage, offered: Mapping[Any, Any]) -> dict[Any, Any]:
 
 def powered(stage: Stage, power: float) -> tuple[dict[str, Prior], list[str]]:
     """The base priors to this power, and the names of those that cannot be raised to it."""
-    draws, coupled = stage.solution.draws(), {name for names in stage.joints for name in names}
+    draws, coupled = stage.solution.draws(), coupled_names(stage.joints)
     step = max(1, len(draws) // _CUTS_AT_DRAWS)
     scaled, left, guided = {}, [], stage.guidance.period_link
     for name, base in stage.bases.items():
         # Only in the logarithm does a power treat a period and its frequency alike.
-        in_log = name in stage.structure.periods or bool(
-            guided and guided == (name, Link("period"))
-        )
-        flat = (
-            isinstance(base, LogUniform) and not base.knee if in_log else isinstance(base, Uniform)
-        )
-        if flat or not isinstance(base, Prior):
+        in_log = name in stage.structure.periods or guided == (name, Link("period"))
+        if not isinstance(base, Prior) or _is_flat(base, in_log):
             continue
         # Signals that are alike must stay so, which takes the same cells for each.
         seen = np.concatenate([draws[n][::step] for n in draws if plain(n) == plain(name)])
@@ -80,6 +75,12 @@ def powered(stage: Stage, power: float) -> tuple[dict[str, Prior], list[str]]:
         else:
             scaled[name] = prior
     return scaled, left
+
+
+def _is_flat(prior: Prior, in_log: bool) -> bool:
+    if in_log:
+        return isinstance(prior, LogUniform) and not prior.knee
+    return isinstance(prior, Uniform)
 
 
 def _to_power(base: Prior, power: float, seen: Array, in_log: bool) -> Prior | None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from priorsmith.compute.lanes import Array, Mask
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
-from priorsmith.inference.inputs import in_unit_of_x
+from priorsmith.inference.inputs import group_number, in_unit_of_x
 from priorsmith.inference.request import Request
 from priorsmith.regression.signal import Signal
 from priorsmith.regression.structure import Structure
@@ -68,21 +68,23 @@ class Curves:
         `signal` picks one signal alone. Otherwise the trend is added, and the offset of `group`
         or of the only group there is. Covariates stand at their means.
         """
-        inputs, labels = np.atleast_1d(in_unit_of_x(x, self.data, "x")), self.data.groups
+        inputs = np.atleast_1d(in_unit_of_x(x, self.data, "x"))
         whole(1, size=size)
         if inputs.shape[1:] != self.data.x.shape[1:] or not np.isfinite(inputs).all():
             raise InputError("x must be finite, and have the dimensions of the data's inputs.")
-        if group is not None and str(group) not in labels:
-            raise InputError(f"There is no group {group!r}. The groups are: {', '.join(labels)}.")
         structure, (values, coefficients) = self.structure, self._typical(size)
         slots = range(structure.count) if signal is None else [self._slot(signal)]
         total = np.sum([structure.curves(inputs, values, coefficients, k) for k in slots], axis=0)
-        index = 0 if group is None else labels.index(str(group))
+        index = 0 if group is None else group_number(self.data, group)
         if group is not None:
             total *= structure.noise.gains(structure.series, values)[:, [index]]
         if signal is None and self.request.trend:
             total += np.outer(values["trend"], inputs - self.epoch)
-        if signal is None and structure.has_offset and (group is not None or len(labels) < 2):
+        if (
+            signal is None
+            and structure.has_offset
+            and (group is not None or self.data.n_groups < 2)
+        ):
             total += values[structure.series.per_group("offset")[index]][:, None]
         return total
 

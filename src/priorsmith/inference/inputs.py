@@ -1,4 +1,4 @@
-"""Times and periods at which a result is asked for, in the unit of its data."""
+"""The times, periods and groups at which a result is asked for, in its data's terms."""
 
 from typing import Any
 
@@ -25,3 +25,10 @@ def in_unit_of_x(given: Any, data: Observations, name: str) -> Array:
     if not source.is_equivalent(target):
         raise InputError(f"The unit of {name} is {own}, but that of the data's inputs is {stated}.")
     return values * source.to(target)
+
+
+def group_number(data: Observations, group: str) -> int:
+    if str(group) not in data.groups:
+        known = ", ".join(data.groups) or "none"
+        raise InputError(f"There is no group {group!r}. The groups are: {known}.")
+    return data.groups.index(str(group))

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from priorsmith.compute.lanes import Array
+from priorsmith.inference.accounting import coupled_names
+from priorsmith.inference.angles import turns
 from priorsmith.inference.guidance import Guidance
 from priorsmith.inference.links import Link
 from priorsmith.inference.request import Request
@@ -22,7 +24,6 @@ from priorsmith.sampling.draws import Draws
 _FEWEST_EFFECTIVE = 200
 _MILD_GROWTH = 4
 _NEGLIGIBLE = 1e-6
-_MOST_TURNS = 50
 # A prior that keeps this little of the evidence has its mass where the sampler did not look.
 _LARGEST_LOSS = np.log(1e4)
 
@@ -53,12 +54,13 @@ class Restaged(Stage):
         """Under the same policy, the GP's factor moves to the new base with no new work."""
         if self.policy != self.original.policy:
             return super()._own_priors
-        priors, coupled = dict(self.bases), {name for names in self.joints for name in names}
+        priors, coupled = dict(self.bases), coupled_names(self.joints)
         for name, base in self.bases.items():
             made = self.original._own_priors[name]
             linked = made is not self.original.bases[name] and name not in coupled
-            is_base = isinstance(base, Prior) and base.role != "data-driven"
-            if linked and is_base and isinstance(made, DataDriven) and isinstance(base, Prior):
+            if not (linked and isinstance(made, DataDriven) and isinstance(base, Prior)):
+                continue
+            if base.role != "data-driven":
                 priors[name] = Link(name).carry(made, base)
         return priors
 
@@ -111,10 +113,8 @@ class Restaged(Stage):
         original = self.original
         if self.improper != original.improper:
             return "an improper prior changes"
-        if self.policy != original.policy and "split" in (
-            self.policy.policy,
-            original.policy.policy,
-        ):
+        splits = "split" in (self.policy.policy, original.policy.policy)
+        if splits and self.policy != original.policy:
             return "other rows are fitted"
         for name, new in self.bases.items():
             old = original.bases[name]
@@ -160,8 +160,5 @@ def _log_density(prior: Prior, values: Array, circular: bool) -> Array:
     """An angle's density is the sum over its turns."""
     if not circular:
         return prior.logpdf(values)
-    first, last = np.floor(prior.ppf([1e-9, 1 - 1e-9]) / (2 * np.pi))
-    middle = np.floor(prior.median() / (2 * np.pi))
-    turns = np.arange(max(first, middle - _MOST_TURNS), min(last, middle + _MOST_TURNS) + 1)
     with np.errstate(divide="ignore"):
-        return np.log(prior.pdf(values + 2 * np.pi * turns[:, None]).sum(axis=0))
+        return np.log(prior.pdf(values + turns(prior)).sum(axis=0))

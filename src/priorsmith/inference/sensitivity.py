@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from priorsmith.errors import InputError
+from priorsmith.inference.accounting import carried_policies
 from priorsmith.inference.alternatives import merged, named_sets, powered
 from priorsmith.inference.fit import assembled
 from priorsmith.inference.result import Fit, Sensitivity
@@ -74,10 +75,8 @@ def _powers(given: Any) -> list[float]:
 
 def _policies(fit: Fit, given: Any) -> list[Reuse]:
     stage = fit.stage
-    final = any(
-        hasattr(prior, "reuse") for prior in (*stage.bases.values(), *stage.joints.values())
-    )
     if given is None:
+        final = carried_policies({**stage.bases, **stage.joints})
         linked = any(isinstance(stage.bases[name], Prior) for name in stage.guidance.links)
         idle = final or not linked or fit.reuse.policy == "split"
         given = () if idle else _CHEAP_POLICIES

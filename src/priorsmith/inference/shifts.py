@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from priorsmith.inference.angles import unwrapped, wrapped
 from priorsmith.sampling.draws import Draws, quantile
 
 
@@ -48,20 +49,15 @@ class Row:
 
 def shift(draws: Draws, reference: Draws | None, name: str) -> Shift:
     found = draws.interval(name)
-
-    def from_median(some: Draws, median: float) -> Any:
-        offsets = some[name] - median
-        return _wrapped(offsets) if name in some.angles else offsets
-
     level_error = np.hypot(0.5 / np.sqrt(draws.ess), _mass_in_doubt(draws, name))
     levels = 0.5 + np.array([-1, 1]) * min(2 * level_error, 0.5)
-    error = float(np.ptp(quantile(from_median(draws, found.median), draws.weights, levels))) / 4
+    error = float(np.ptp(quantile(unwrapped(draws, name), draws.weights, levels))) / 4
     if reference is None or not np.ptp(reference[name]):
         return Shift(*found, error, np.nan, np.nan)
     centre = reference.interval(name).median
-    offsets = from_median(reference, centre)
+    offsets = unwrapped(reference, name) - centre
     spread = float(np.sqrt(reference.weights @ (offsets - reference.weights @ offsets) ** 2))
-    moved = _wrapped(found.median - centre) if name in draws.angles else found.median - centre
+    moved = wrapped(found.median - centre) if name in draws.angles else found.median - centre
     return Shift(*found, error, moved / spread, error / spread)
 
 
@@ -70,13 +66,9 @@ def _mass_in_doubt(draws: Draws, name: str) -> float:
     if name not in draws.angles:
         return 0.0
     mean = draws.weights @ np.exp(1j * draws[name])
-    turned = _wrapped(draws[name] - np.angle(mean))
+    turned = wrapped(draws[name] - np.angle(mean))
     doubt = np.linalg.norm(draws.weights * np.sin(turned)) / abs(mean)
     return float(draws.weights @ (np.abs(turned) > np.pi - doubt)) / 2
-
-
-def _wrapped(angles: Any) -> Any:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
 def _strict(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -48,6 +48,10 @@ def percentage(probability: float) -> str:
     return "<0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
+def with_error(value: float, error: float) -> str:
+    return " ± ".join(rounded([value, error], error)) if math.isfinite(value) else ""
+
+
 def with_unit(text: str, unit: str | None) -> str:
     return f"{text} {unit}" if unit else text
 

@@ -7,10 +7,10 @@ from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.inference.compare import Comparison
 from priorsmith.inference.result import Fit, Sensitivity
 from priorsmith.priors.base import Prior
-from priorsmith.report.formatting import estimate, percentage
+from priorsmith.report.formatting import estimate, percentage, with_error
 from priorsmith.report.markup import render
 from priorsmith.report.sections import Section
-from priorsmith.report.sensitivity_text import sensitivity_sections, with_error
+from priorsmith.report.sensitivity_text import sensitivity_sections
 from priorsmith.report.text import fit_sections, hyper_sections
 
 

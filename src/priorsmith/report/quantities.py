@@ -1,22 +1,21 @@
 """A result's parameters in named groups, each with its unit."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
-
-from priorsmith.models import companion
+from priorsmith.gp.hyperposterior import HyperPosterior
+from priorsmith.inference.result import Fit
+from priorsmith.models import Keplerian, companion
+from priorsmith.regression.assign import plain
 from priorsmith.report.verdict import claims_signal
+from priorsmith.sampling.draws import Interval
 
-if TYPE_CHECKING:
-    from priorsmith.inference.result import Fit
-    from priorsmith.sampling.draws import Interval
+Result = Fit | HyperPosterior
 
-_MEASURED_LIKE = dict.fromkeys(("period", "noise_timescale"), "time") | dict.fromkeys(
-    ("amplitude", "depth", "scale", "offset", "jitter", "noise_amplitude"), "value"
-)
-_MEASURED_LIKE |= {name: name for name in companion.UNITS}
-Units = Mapping[str, str | None]
+_TIMES = ("period", "noise_timescale")
+_VALUES = ("amplitude", "offset", "jitter", "noise_amplitude")
+# In a custom model these names could mean anything.
+_VALUES_IF_PERIODIC = ("depth", "scale")
 
 
 class Quantity(NamedTuple):
@@ -25,16 +24,26 @@ class Quantity(NamedTuple):
     unit: str
 
 
-def unit_of(name: str, units: Units, angles: Iterable[str] = ()) -> str:
-    plain = name.partition("[")[0]
-    role = "time" if plain.endswith("_time") else _MEASURED_LIKE.get(plain, "")
-    return "rad" if name in angles else units.get(role) or ""
+def units_of(result: Result) -> Mapping[str, str | None]:
+    """Of time and value."""
+    return result.units if isinstance(result, Fit) else result.data.units
 
 
-def quantities(
-    intervals: Mapping[str, Interval], units: Units, angles: Iterable[str] = ()
-) -> list[Quantity]:
-    return [Quantity(n, found, unit_of(n, units, angles)) for n, found in intervals.items()]
+def unit_of(result: Result, name: str) -> str:
+    """Of a parameter, named as in the draws or as in a signal. Empty if it is not known."""
+    kind, units = plain(name), units_of(result)
+    model = result.model if isinstance(result, Fit) and result.model.periodic else None
+    if name in result.draws.angles or (model and kind in ("phase", *model.angles)):
+        return "rad"
+    if kind in _TIMES or kind.endswith("_time"):
+        return units["time"] or ""
+    if kind in _VALUES or (model and kind in _VALUES_IF_PERIODIC):
+        return units["value"] or ""
+    return companion.UNITS.get(kind, "") if isinstance(model, Keplerian) else ""
+
+
+def quantities(result: Result, intervals: Mapping[str, Interval]) -> list[Quantity]:
+    return [Quantity(name, found, unit_of(result, name)) for name, found in intervals.items()]
 
 
 def signal_title(fit: Fit, index: int) -> str:
@@ -45,10 +54,9 @@ def signal_title(fit: Fit, index: int) -> str:
 
 def grouped(fit: Fit) -> dict[str, list[Quantity]]:
     """By title: each signal, and then all the rest."""
-    units, angles = fit.units | companion.UNITS, {"phase", *fit.model.angles}
     signals = {
-        f"{signal_title(fit, index)}, {fit.model.name}": quantities(signal, units, angles)
+        f"{signal_title(fit, index)}, {fit.model.name}": quantities(fit, signal)
         for index, signal in enumerate(fit.signals)
     }
     others = "Other parameters" if signals else "Parameters"
-    return signals | {others: quantities(fit.parameters, fit.units, fit.structure.angles)}
+    return signals | {others: quantities(fit, fit.parameters)}

@@ -11,16 +11,12 @@ from scipy import stats
 
 from priorsmith import models
 from priorsmith.gp import kernels
+from priorsmith.inference import fit as fitting
 from priorsmith.inference.result import Fit
 from priorsmith.priors.reuse import Reuse
 from priorsmith.priors.standard import Distribution, LogUniform, Uniform
 from priorsmith.report.formatting import printable
 
-_DEFAULTS: Mapping[str, Any] = {
-    **dict.fromkeys(("period_range", "kernel", "reuse")),
-    **{"priors": {}, "links": {}, "covariates": {}},
-    **{"noise": "auto", "signals": 1, "trend": False, "guide": True},
-}
 _YOURS = "..."
 
 
@@ -40,10 +36,12 @@ def python_call(fit: Fit) -> str:
     """An argument that has no short spelling, such as an array or a function, is left as `...`."""
     request = fit.request
     arguments = ["data", _source(request.model)]
-    for name, default in _DEFAULTS.items():
-        if not _is_default(value := getattr(request, name), default):
+    for name, default in (fitting.fit.__kwdefaults__ or {}).items():
+        value = getattr(request, name)
+        is_empty = isinstance(value, Mapping) and not value
+        if name == "seed" or not (is_empty or _is_default(value, default)):
             arguments.append(f"{name}={_source(value)}")
-    call = "".join(f"    {argument},\n" for argument in [*arguments, f"seed={int(fit.seed)}"])
+    call = "".join(f"    {argument},\n" for argument in arguments)
     lines = ["import priorsmith as ps", *["from scipy import stats"] * ("stats." in call), ""]
     lines.append(
         f"# data: {len(fit.data)} points; data.fingerprint begins {fit.data.fingerprint[:12]}"
@@ -81,7 +79,8 @@ def _constructor(value: Any) -> str:
     if type(value) is Uniform:
         return _scipy(stats.uniform, (value.low, value.high - value.low), {})
     if type(value) is LogUniform:
-        return _scipy(stats.loguniform, (value.low, value.high), {})
+        bounds = value.low + value.knee, value.high + value.knee
+        return _scipy(stats.loguniform, bounds, {"loc": -value.knee} if value.knee else {})
     if hasattr(value, "dist") and hasattr(value, "kwds"):
         return _scipy(value.dist, value.args, value.kwds)
     if is_dataclass(value) and (name := _public_name(type(value))):

@@ -4,7 +4,7 @@ import math
 
 from priorsmith.inference.result import Sensitivity
 from priorsmith.inference.shifts import Row
-from priorsmith.report.formatting import estimate, percentage, rounded
+from priorsmith.report.formatting import estimate, percentage, with_error
 from priorsmith.report.sections import Section, as_text
 
 
@@ -55,10 +55,6 @@ def _overview(row: Row, first: Row) -> tuple[str, ...]:
         f"{percentage(probability)} ± {error:.1%}" if math.isfinite(probability) else "",
         f"{row.ess:,.0f}" if math.isfinite(row.ess) else "",
     )
-
-
-def with_error(value: float, error: float) -> str:
-    return " ± ".join(rounded([value, error], error)) if math.isfinite(value) else ""
 
 
 def _parameters(result: Sensitivity) -> Section:

@@ -1,26 +1,20 @@
 """The words and tables of a summary, with the answer first."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.inference.limits import LEVEL
+from priorsmith.inference.result import Fit
 from priorsmith.models import Keplerian
 from priorsmith.priors.base import Prior
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.standard import LogUniform
 from priorsmith.report.data_text import data_section
-from priorsmith.report.formatting import estimate, percentage, rounded, with_unit
-from priorsmith.report.quantities import Quantity, Units, grouped, quantities, unit_of
+from priorsmith.report.formatting import estimate, percentage, rounded, with_error, with_unit
+from priorsmith.report.quantities import Quantity, Result, grouped, quantities, unit_of
 from priorsmith.report.sections import Section, as_text
 from priorsmith.report.verdict import verdict_on_fit, verdict_on_hyper
-
-if TYPE_CHECKING:
-    from priorsmith.gp.hyperposterior import HyperPosterior
-    from priorsmith.gp.modes import Mode
-    from priorsmith.inference.result import Fit
 
 _UNSOUND = "not reported: see the warning"
 
@@ -50,8 +44,8 @@ def hyper_sections(hyper: HyperPosterior) -> list[Section]:
     return [
         Section(lines=verdict_on_hyper(hyper)),
         warnings_section(hyper.warnings),
-        _modes(hyper.modes, hyper.data.units),
-        _parameters("Hyper-parameters of the GP", quantities(others, hyper.data.units)),
+        _modes(hyper),
+        _parameters("Hyper-parameters of the GP", quantities(hyper, others)),
         Section("Evidence", [_bayes_factor_row(hyper, hyper.converged)]),
         _priors("Base priors", hyper.all_priors, hyper.improper),
         data_section(hyper.data),
@@ -65,7 +59,7 @@ def warnings_section(warnings: Sequence[str]) -> Section:
 def result_sections(fit: Fit) -> list[Section]:
     """The parameters, the upper limits of a non-detection, and the rival periods."""
     tables = [_parameters(title, group) for title, group in grouped(fit).items()]
-    return [*tables, _limits(fit), _modes(fit.modes, fit.units)]
+    return [*tables, _limits(fit), _modes(fit)]
 
 
 def _limits(fit: Fit) -> Section:
@@ -90,11 +84,11 @@ def _parameters(title: str, group: Sequence[Quantity]) -> Section:
     return Section(title, rows, columns, "(median, 90% interval)")
 
 
-def _modes(modes: Sequence[Mode], units: Units) -> Section:
-    unit = unit_of("period", units)
+def _modes(result: Result) -> Section:
+    unit = unit_of(result, "period")
     rows = [
         (period, unit, percentage(mode.probability), interval, mode.relation or "")
-        for mode in modes
+        for mode in result.modes
         for period, interval in [estimate(mode.period, mode.low, mode.high)]
     ]
     columns = "period", "unit", "probability", "90% interval", "relation to the first"
@@ -106,7 +100,7 @@ def evidence_section(fit: Fit) -> Section:
     error, reused = fit.log_evidence_error, fit.log_evidence_reused
     fitted = len(fit.structure.series)
     held_out = "" if fitted == len(fit.data) else f", from the {fitted} held-out rows"
-    stated = " ± ".join(rounded([fit.log_evidence, error], error)) + held_out
+    stated = with_error(fit.log_evidence, error) + held_out
     rows = [("ln Z", stated if sound else _UNSOUND), _bayes_factor_row(fit, sound)]
     if sound and reused is not None:
         caveat = "counts the data twice: do not compare models by it"
@@ -122,7 +116,7 @@ def evidence_section(fit: Fit) -> Section:
     return Section("Evidence", [*rows, ("sampler", f"{sampler}, seed {fit.seed}")])
 
 
-def _bayes_factor_row(result: Fit | HyperPosterior, sound: bool) -> tuple[str, str]:
+def _bayes_factor_row(result: Result, sound: bool) -> tuple[str, str]:
     if not sound or math.isnan(result.log_bayes_factor):
         return "ln Bayes factor", _UNSOUND
     return "ln Bayes factor", f"{result.log_bayes_factor:.1f} against {result.null} with no signal"

@@ -1,19 +1,14 @@
 """The answer in words: is there a signal, and at what period?"""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.gp.kernels import QuasiPeriodic
+from priorsmith.gp.modes import Mode
 from priorsmith.gp.periods import DETECTION
+from priorsmith.inference.result import Fit
 from priorsmith.report.formatting import estimate, percentage, with_unit
-
-if TYPE_CHECKING:
-    from priorsmith.gp.hyperposterior import HyperPosterior
-    from priorsmith.gp.modes import Mode
-    from priorsmith.inference.result import Fit
 
 Periods = Sequence[tuple[float, float, float]]
 
@@ -38,7 +33,7 @@ def verdict_on_hyper(hyper: HyperPosterior) -> list[str]:
     return _verdict(hyper, hyper.converged, finding, periods)
 
 
-def bayes_factor(log_value: float) -> str:
+def _bayes_factor(log_value: float) -> str:
     """Written from its log, as the value itself may overflow."""
     if abs(log_value) < _DECISIVE:
         return f"{float(f'{math.exp(log_value):.2g}'):g}"
@@ -49,14 +44,14 @@ def _verdict(
     result: Fit | HyperPosterior, converged: bool, finding: str, periods: Periods
 ) -> list[str]:
     log_factor = result.log_bayes_factor
-    if converged and math.isnan(log_factor):
-        return ["No verdict: an improper prior leaves a posterior, but no evidence."]
     if not converged:
         return ["No verdict: the sampler did not converge, so the numbers below are rough."]
-    odds = f"Bayes factor against {result.null} alone is {bayes_factor(log_factor)}"
+    if math.isnan(log_factor):
+        return ["No verdict: an improper prior leaves a posterior, but no evidence."]
+    odds = f"Bayes factor against {result.null} alone is {_bayes_factor(log_factor)}"
     unclaimed = " No period is claimed." if periods else ""
     if log_factor < DETECTION:
-        needed = bayes_factor(DETECTION)
+        needed = _bayes_factor(DETECTION)
         return [f"No signal is detected.{unclaimed}", f"The {odds}; a detection needs {needed}."]
     if not result.detected:
         return [f"The data vary, but not as this model describes.{unclaimed}", f"The {odds}."]

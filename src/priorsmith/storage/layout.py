@@ -10,8 +10,9 @@ import xarray as xr
 from priorsmith.compute.lanes import Array
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
+from priorsmith.inference.angles import unwrapped
 from priorsmith.regression.solve import generator
-from priorsmith.sampling.draws import Draws
+from priorsmith.sampling.draws import Draws, resample_rows
 
 
 def datatree(draws: Draws, data: Observations, seed: int) -> xr.DataTree:
@@ -47,12 +48,9 @@ def _posterior(draws: Draws, seed: int) -> xr.Dataset:
 
     They are one chain, as an R-hat between parts of one sample would always look good.
     """
-    even = draws.resample(max(int(draws.ess), 1), generator(seed, "equal weights"))
-    free = {name: even[name] for name in draws if np.ptp(draws[name])}
-    for name in draws.angles & free.keys():
-        start = draws.interval(name).median - np.pi
-        free[name] = start + (free[name] - start) % (2 * np.pi)
-    posterior = xr.Dataset(coords={"chain": [0], "draw": np.arange(len(even))})
+    rows = resample_rows(draws.weights, max(int(draws.ess), 1), generator(seed, "equal weights"))
+    free = {name: unwrapped(draws, name)[rows] for name in draws if np.ptp(draws[name])}
+    posterior = xr.Dataset(coords={"chain": [0], "draw": np.arange(len(rows))})
     for (stem, indexed), columns in _families(free).items():
         while {stem, f"{stem}_dim"} & posterior.variables.keys():
             stem += "_"

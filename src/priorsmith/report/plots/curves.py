@@ -15,6 +15,7 @@ from priorsmith.inference.result import Fit
 from priorsmith.report.formatting import estimate, with_unit
 from priorsmith.report.plots.axes import PLAIN, axes_or_new, labelled, literal
 from priorsmith.report.plots.points import draw_points, rows_of
+from priorsmith.report.quantities import Result, units_of
 
 _LEVELS = (0.05, 0.5, 0.95)
 _GRID = 601
@@ -125,9 +126,9 @@ def _draw_band(ax: Axes, x: Array, low: Array, middle: Array, high: Array) -> No
     ax.plot(x, middle, color="black", linewidth=1, zorder=4, label="model")
 
 
-def _label_inputs(ax: Axes, result: Fit | HyperPosterior) -> None:
+def _label_inputs(ax: Axes, result: Result) -> None:
     is_custom = isinstance(result, Fit) and not result.model.periodic
-    unit = (result.units if isinstance(result, Fit) else result.data.units)["time"]
+    unit = units_of(result)["time"]
     label = "point" if result.data.x.ndim > 1 else labelled("x" if is_custom else "time", unit)
     ax.set_xlabel(label, **PLAIN)
     ax.xaxis.set_major_locator(MaxNLocator(5))

@@ -11,15 +11,14 @@ from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.gp.modes import Mode, find_modes
-from priorsmith.inference.result import Fit
+from priorsmith.inference.angles import turns
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import DataDriven
+from priorsmith.regression.assign import plain
 from priorsmith.report.formatting import estimate
 from priorsmith.report.plots.axes import PLAIN, axes_or_new, labelled
 from priorsmith.report.plots.binned import Masses, draw_binned, smoothed
-from priorsmith.report.quantities import unit_of
-
-Result = Fit | HyperPosterior
+from priorsmith.report.quantities import Result, unit_of
 
 _MOST_MARKED = 6
 # Shares of the axis.
@@ -58,7 +57,7 @@ def priors(source: Result | Prior, name: str = "period", *, ax: Axes | None = No
     steps = (
         {"base prior": prior.base, "guide": prior.guide} if isinstance(prior, DataDriven) else {}
     )
-    is_period = name.partition("[")[0] == "period"
+    is_period = plain(name) == "period"
     return _draw(ax, steps | {"prior": prior}, result, name, is_period=is_period)
 
 
@@ -101,7 +100,7 @@ def _draw(
             widest = np.clip(0.1 * values**2 / result.data.span, widest / 8, widest)
         support = (low, high) if name in angles else steps["prior"].support()
         curves["posterior"] = smoothed(values, result.draws.weights, widest, support)
-        unit = unit_of(name, result.units if isinstance(result, Fit) else result.data.units, angles)
+        unit = unit_of(result, name)
     ends = np.log([low, high]) if log else np.array([low, high])
     ends += np.array([-1, 1]) * _MARGIN * (np.ptp(ends) or 1)
     ax = axes_or_new(ax)
@@ -113,8 +112,7 @@ def _draw(
 def _prior_masses(prior: Prior, is_angle: bool, edges: Array) -> Array:
     if not is_angle:
         return np.diff(prior.cdf(edges))
-    turns = np.round(prior.median() / (2 * np.pi)) + np.arange(-3, 3)[:, None]
-    unrolled = np.clip(edges, 0, 2 * np.pi) + 2 * np.pi * turns
+    unrolled = np.clip(edges, 0, 2 * np.pi) + turns(prior)
     return np.diff(prior.cdf(unrolled.ravel()).reshape(unrolled.shape)).sum(axis=0)
 
 

@@ -10,12 +10,11 @@ from scipy.ndimage import gaussian_filter
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import HyperPosterior
-from priorsmith.inference.result import Fit
+from priorsmith.inference.angles import unwrapped
 from priorsmith.report.formatting import rounded
 from priorsmith.report.plots.axes import PLAIN, axes_or_new, shortened
+from priorsmith.report.quantities import Result
 from priorsmith.sampling.draws import Draws, quantile
-
-Result = Fit | HyperPosterior
 
 MOST_BY_DEFAULT = 8
 _EDGES = np.linspace(0, 1, 37)
@@ -79,10 +78,7 @@ def _top_mode(result: Result) -> Draws:
 
 
 def _side(draws: Draws, name: str) -> _Side:
-    values = draws[name]
-    if name in draws.angles:
-        cut = draws.interval(name).median - np.pi
-        values = cut + (values - cut) % (2 * np.pi)
+    values = unwrapped(draws, name)
     low, first, last, high = quantile(values, draws.weights, [0.002, 0.05, 0.95, 0.998])
     # A long tail would squeeze the bulk, and its ticks, into a corner of the cell.
     low, high = max(low, first - (last - first)), min(high, last + (last - first))

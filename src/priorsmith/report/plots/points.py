@@ -5,31 +5,27 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from priorsmith.compute.lanes import Array
+from priorsmith.compute.lanes import Array, Mask
 from priorsmith.data import Observations
-from priorsmith.errors import InputError
-from priorsmith.gp.hyperposterior import HyperPosterior
-from priorsmith.inference.result import Fit
+from priorsmith.inference.inputs import group_number
 from priorsmith.report.plots.axes import PLAIN, add_legend, labelled
+from priorsmith.report.quantities import Result, units_of
 
 _MOST_WITH_BARS = 2000
 _MOST_IN_LEGEND = 12
 _MARKERS = "osD^v"
 
 
-def rows_of(data: Observations, group: str | None) -> Any:
+def rows_of(data: Observations, group: str | None) -> Mask:
     """The mask of one group's points, or of all."""
     if group is None:
         return np.ones(len(data), dtype=bool)
-    if str(group) not in data.groups:
-        known = ", ".join(data.groups) or "none"
-        raise InputError(f"There is no group {group!r}. The groups: {known}.")
-    return data.group_index == data.groups.index(str(group))
+    return data.group_index == group_number(data, group)
 
 
 def draw_points(
     ax: Axes,
-    result: Fit | HyperPosterior,
+    result: Result,
     x: Array,
     y: Array,
     name: str,
@@ -67,7 +63,7 @@ def draw_points(
         label = "distrusted" + " (at edge)" * bool((near != y[rows]).any())
         entries.append((ax.plot(x[rows], near, "x", color="C3", label=label)[0], label))
     add_legend(ax, entries)
-    unit = (result.units if isinstance(result, Fit) else data.units)["value"]
+    unit = units_of(result)["value"]
     ax.set_ylabel(labelled(name, unit), **PLAIN)
     if unit == "mag":
         ax.yaxis.set_inverted(True)
