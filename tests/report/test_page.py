@@ -16,7 +16,9 @@ from scipy import stats
 import priorsmith as ps
 from priorsmith.cli import main
 from priorsmith.priors.standard import LogUniform
+from priorsmith.report.latex_text import escaped
 from priorsmith.report.reproduce import python_call, shell_command
+from priorsmith.sampling.draws import Interval
 
 TITLE = '"><img src=x onerror=alert(1)>' + "long" * 40
 
@@ -198,9 +200,30 @@ def test_the_latex_table_has_the_summarys_numbers_and_no_live_text(bands):
     period = bands.signals[0]["period"]
     assert (median, median - below, median + above) == pytest.approx(period, abs=below / 10)
     assert r"\textbackslash{}input\{x\}\$\%" in latex and r"\input" not in latex
+    assert latex.isascii()
     rows = [line for line in latex.splitlines() if line.endswith("[2pt]")]
     assert len(rows) == len(bands.summary())
     assert all(len(re.findall(r"(?<!\\)[&$%#]", row)) == 4 for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("label", "spelt"),
+    [
+        ("Hα Ω", r"H$\alpha$ $\Omega$"),
+        ("Å e\u0301 ø", r"\r{A} \'{e} \o{}"),
+        ("s⁻¹", "s$^{-}$$^{1}$"),
+        ("a--b", "a-{}-b"),
+        ("星", r"\textbackslash{}u661f"),
+    ],
+)
+def test_latex_needs_no_font_for_a_label(label, spelt):
+    assert escaped(label) == spelt
+
+
+def test_a_tiny_number_and_its_interval_share_one_exponent(decay):
+    tiny = replace(decay)
+    vars(tiny)["parameters"] = {"height": Interval(2e-15, 1.75e-15, 2.5e-15)}
+    assert r"$({2.00}^{+0.50}_{-0.25}) \times 10^{-15}$" in tiny.to_latex()
 
 
 def test_no_label_starts_a_cell_of_a_csv_table(bands):
