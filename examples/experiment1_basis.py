@@ -66,7 +66,7 @@ def main(argv=None):
         draws=arguments.particles,
         seed=arguments.seed,
     )
-    regression = ps.basis_regression(data, BASIS, hyper)
+    regression = ps.basis_regression(data, BASIS, hyper, scale=1)
 
     band = regression.prior_covariance
     first, second, cross = (band.mean[index] for index in ENTRIES.values())

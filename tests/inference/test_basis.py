@@ -28,7 +28,7 @@ def test_mixture_agrees_with_dense_algebra(error):
     means, covariances = np.array(means), np.array(covariances)
     covariance = np.tensordot(w, covariances, 1) + np.cov(means.T, aweights=w, ddof=0)
 
-    fit = ps.basis_regression(ps.Observations(X, Y, error), BASIS, HYPER)
+    fit = ps.basis_regression(ps.Observations(X, Y, error), BASIS, HYPER, scale=1)
     assert fit.mean == pytest.approx(w @ means)
     assert fit.covariance == pytest.approx(covariance)
     second = stats.norm(means[:, 1], np.sqrt(covariances[:, 1, 1]))
@@ -37,6 +37,11 @@ def test_mixture_agrees_with_dense_algebra(error):
     mean, sd = fit.predict(X)
     assert mean == pytest.approx(PHI @ (w @ means))
     assert sd**2 == pytest.approx(np.diag(PHI @ covariance @ PHI.T))
+
+
+def test_the_default_prior_weighs_as_much_as_one_point():
+    fit = ps.basis_regression(ps.Observations(X, Y), BASIS, {"amplitude": [1.0], "jitter": [1.0]})
+    assert fit.mean == pytest.approx(np.linalg.lstsq(PHI, Y)[0] * 34 / 35)
 
 
 def test_automatic_prior_has_the_papers_shape():

@@ -140,16 +140,23 @@ class BasisRegression:
 
 
 def basis_regression(
-    data: Observations, basis: Basis, hyper: Any = None, *, scale: float = 1.0, seed: int = 0
+    data: Observations,
+    basis: Basis,
+    hyper: Any = None,
+    *,
+    scale: float | None = None,
+    seed: int = 0,
 ) -> BasisRegression:
     """The posterior of β in y = Φβ + noise, under Σβ = scale × amplitude² (ΦᵀΦ)⁻¹.
 
     `basis` is a list of functions of x, or one function that returns Φ. `hyper` is a
     hyper-posterior, or named draws of `amplitude` and `jitter`; by default, those of a
-    squared-exponential GP of mean zero.
+    squared-exponential GP of mean zero. `scale` is by default the number of points, which gives
+    the prior the weight of one of them; the paper's is 1.
     """
     series = Series.of(data)
     _design(basis, series.x)
+    scale = len(series) if scale is None else scale
     positive(scale=scale)
     if hyper is None:
         kernel = kernels.SquaredExponential()
