@@ -19,6 +19,7 @@ def test_half_normal_draws_conflict_with_data_at_six():
     prior = ps.from_draws(np.abs(np.random.default_rng(0).normal(size=2000)))
     (notice,) = notices(prior, 6.0)
     assert "conflict with the prior on level" in notice
+    assert float(re.search(r"is near ([\d.]+)", notice)[1]) == pytest.approx(6, abs=0.1)
     assert not notices(prior, 1.0)
 
 
