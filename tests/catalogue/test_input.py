@@ -78,6 +78,13 @@ def test_astropy_units_and_numeric_ids(simulated, read_all, tmp_path):
     }
 
 
+def test_gaia_flags_as_a_spreadsheet_writes_them(simulated, read_all, tmp_path):
+    frame = simulated(["a"]).rename(columns={"mag": "flux", "e_mag": "flux_error"})
+    frame["rejected_by_variability"] = ["TRUE"] + ["FALSE"] * 29
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert read_all(tmp_path / "a.csv")["a"].y.tolist() == frame.flux[1:].tolist()
+
+
 def test_a_bad_line_spoils_only_its_object(simulated, read_all, tmp_path):
     text = simulated(["good", "word", "wide"]).to_csv(index=False)
     text += "# a comment\n\nword,1,oops,0.1\nwide,1,2,3,4\n,1,2,3\nlone,1,2,3\n"

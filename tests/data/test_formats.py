@@ -90,6 +90,8 @@ def test_tables_in_memory():
         assert (data.fingerprint, data.units["time"]) == (CLEAN.fingerprint, "d")
     with pytest.raises(InputError, match="Observations"):
         read([1, 2, 3])
+    with pytest.raises(InputError, match="one entry per point"):
+        read({"time": T, "rv": Y, "error": 0.5})
 
 
 def test_masks_flags_and_single_precision_sentinels_in_fits(read_text):

@@ -38,6 +38,37 @@ def test_rows_that_hold_no_measurement_are_counted(read_text):
     }
 
 
+@pytest.mark.parametrize("flags", ["false true", "FALSE TRUE", "F T", "0 1"])
+def test_gaia_rows_rejected_by_variability_are_dropped(read_text, flags):
+    kept, rejected = flags.split()
+    header = "source_id,band,time,mag,flux,flux_error,flux_over_error,rejected_by_variability"
+    rows = [f"5,G,{t},12.{t},{100 + t},1.5,70,{rejected if t == 1 else kept}" for t in range(4)]
+    data = read_text("\n".join([header, *rows]))
+    assert (data.y.tolist(), data.error.tolist()) == ([100, 102, 103], [1.5] * 3)
+    assert data.dropped == {"quality flag": 1}
+
+
+def test_a_grade_may_be_padded(read_text):
+    data = read_text("hjd,mag_0,mer_0,grade\n1,12,.1,A \n2,13,.1,B \n3,14,.1,D \n")
+    assert data.y.tolist() == [12, 13]
+
+
+@pytest.mark.parametrize("rows", [2, 400], ids=["pandas", "pyarrow"])
+@pytest.mark.parametrize("ids", [("007", "7"), (2**62 + 1, 2**62 + 2)])
+def test_ids_that_are_equal_as_floats_are_two_objects(read_text, ids, rows):
+    lines = [f"{t},{10 * k + t % 2},{name}" for k, name in enumerate(ids) for t in range(rows)]
+    text = "\n".join(["t,y,source_id", *lines, "9,9,"])
+    with pytest.raises(InputError, match="2 objects"):
+        read_text(text)
+    assert [set(read_text(text, object=name).y) for name in ids] == [{0, 1}, {10, 11}]
+
+
+@pytest.mark.parametrize(("written", "asked"), [("007", 7), ("7", "007"), ("7.0", 7)])
+def test_an_id_is_found_however_its_number_is_written(read_text, written, asked):
+    text = f"star,t,y\n{written},1,2\n{written},2,3\n70,1,4\n70,2,6\n"
+    assert read_text(text, object=asked).y.tolist() == [2, 3]
+
+
 def test_nines_among_similar_values_are_data(read_text):
     assert read_text("t,rv\n1,-80\n2,99.9\n3,70\n").y.tolist() == [-80, 99.9, 70]
 
@@ -46,6 +77,12 @@ def test_errors_are_converted_to_the_unit_of_the_values(read_text):
     data = read_text("BJD,RV (km/s),err (m/s)\n1,5,2\n2,6,4\n")
     assert data.error == pytest.approx([0.002, 0.004])
     assert data.units == {"time": "d", "value": "km/s"}
+
+
+@pytest.mark.parametrize(("units", "error"), [(("MJy", "mJy"), 1e-9), (("PPM", "ppm"), 1)])
+def test_the_case_of_a_unit_counts_where_it_has_a_meaning(read_text, units, error):
+    data = read_text("t,flux ({}),err ({})\n1,5,1\n2,6,1\n".format(*units))
+    assert data.error == pytest.approx([error, error], abs=0)
 
 
 def test_labels_that_are_not_utf8_stay_apart(read_text):

@@ -55,6 +55,7 @@ FORMS = {
     "commas in a comment above spaces": "# time, rv, err, tel\n" + SPACED,
     "index of pandas": table(",time,rv,err,tel\n", "{i},{},{},{},b'{}'"),
     "index of R": table('"time" "rv" "err" "tel"\n', '"{n}" {} {} {} "{}"'),
+    "index of R before a name": table('"star" "t" "rv" "err" "tel"\n', '"{n}" "x" {} {} {} "{}"'),
     "rdb": table("rjd\tvrad\tsvrad\tins_name\n---\t----\t-----\t---\n", "{}\t{}\t{}\t{}"),
     "other errors": table("t,fwhm,sig_fwhm,rv,sig_rv,tel\n", "{},7,1,{},{},{}"),
     "unknown name of the value": table("time,height,height_err,group\n", "{},{},{},{}"),

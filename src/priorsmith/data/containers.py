@@ -35,11 +35,12 @@ def as_table(source: Any) -> Table:
 
 def from_columns(named: Sequence[tuple[Any, Any]]) -> Table:
     """Columns whose name is not text count as having no heading."""
-    if not all(length_hint(values) for _, values in named) or not named:
-        raise InputError("The table has no data rows. Export or download it again.")
-    if len({len(values) for _, values in named}) > 1:
+    lengths = {length_hint(values) for _, values in named}
+    if len(lengths) > 1:
         raise InputError("The columns differ in length. Pass one entry per point in each.")
-    limits.check_rows(len(named[0][1]))
+    if not any(lengths):
+        raise InputError("The table has no data rows. Export or download it again.")
+    limits.check_rows(*lengths)
     columns = []
     for number, (name, values) in enumerate(named, 1):
         heading = name if isinstance(name, str) else ""

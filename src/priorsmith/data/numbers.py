@@ -31,13 +31,16 @@ def parse_numbers(column: Column, role: str) -> tuple[Floats, Faults]:
 
 def convert_unit(numbers: Floats, unit: str | None, target: str | None) -> Floats:
     """Errors in the unit of the values, where the file states both."""
-    if unit is None or target is None or unit.lower() == target.lower():
+    if unit is None or target is None or unit == target:
         return numbers
     from astropy.units import Unit
 
     try:
         return numbers * Unit(unit).to(target)
     except ValueError:
+        # Only now, because letter case tells mJy from MJy.
+        if unit.lower() == target.lower():
+            return numbers
         raise InputError(
             f"The errors are in {unit} and the values in {target}. Write both in one unit, or "
             f"leave the errors out with {option('error', 'none')}."

@@ -1,5 +1,6 @@
 """Tables that hold several objects."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -24,8 +25,8 @@ def keep_object(table: Table, wanted: str | int) -> Table:
     for column in candidates:
         labels = parse_labels(column)
         name = str(wanted).strip()
-        # A column of digits is parsed as numbers, which have no leading zeros.
-        rows = labels == (name.lstrip("0") or "0" if column.is_parsed else name)
+        alike = [label for label in labels.categories if _as_number(label) == _as_number(name)]
+        rows = labels.isin([name] if name in alike else alike)
         if rows.any():
             kept = [replace(c, cells=c.cells[rows].reset_index(drop=True)) for c in table.columns]
             return replace(table, columns=kept)
@@ -66,6 +67,11 @@ def check_one_object(table: Table, roles: Roles) -> None:
             f"{_examples(column)}. Choose one with {option('object', 'NAME')}. If they are all "
             f"one object, give each label its own offset with {option('group', column.name)}."
         )
+
+
+def _as_number(label: str) -> str:
+    """7, 007 and 7.0 name one object, unless the table has more than one of them."""
+    return whole[1] if (whole := re.fullmatch(r"0*(\d+)(\.0*)?", label)) else label
 
 
 def _examples(column: Column) -> str:

@@ -11,32 +11,38 @@ from priorsmith.data.table import Table
 
 @dataclass(frozen=True)
 class Survey:
-    """`roles` settles choices among columns; `good` lists the flags of usable rows, by column."""
+    """`roles` settles choices among columns; `good` lists the flags of usable rows, by column.
+
+    Flags are in lower case. The number zero is always good.
+    """
 
     keys: tuple[str, ...] = ()
     roles: Mapping[str, str] = field(default_factory=dict)
-    good: Mapping[str, tuple[str | int, ...]] = field(default_factory=dict)
+    good: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     one_object: bool = False
 
     def flagged(self, table: Table) -> NDArray[np.bool_]:
         rows = np.zeros(len(table), dtype=bool)
         for key, flags in self.good.items():
             if column := table.with_key(key):
-                rows |= ~column.cells.isin([*flags, *map(str, flags)]).to_numpy()
+                good = column.cells.isin([0])
+                if not column.is_parsed:
+                    good |= column.cells.astype(str).str.strip().str.lower().isin(flags)
+                rows |= ~good.to_numpy(bool)
         return rows
 
 
-_MISSION_FLAGS = {"quality": (0,), "sapquality": (0,)}
+_MISSION_FLAGS = {"quality": ("0",), "sapquality": ("0",)}
 _SURVEYS = {
     "Other pipelines for Kepler and TESS": Survey(("cadenceno",), good=_MISSION_FLAGS),
     "Gaia": Survey(
         ("flux", "rejectedbyvariability"),
         {"value": "flux"},
-        {"rejectedbyvariability": (False, "false")},
+        {"rejectedbyvariability": ("false", "f", "0")},
     ),
-    "ASAS-3": Survey(("mag0", "mer0"), {"value": "mag0"}, {"grade": ("A", "B")}),
-    "ASAS-SN": Survey(("camera", "limit", "mag", "flux"), {"value": "mag"}, {"quality": ("G",)}),
-    "ZTF": Survey(("catflags",), good={"catflags": (0,)}),
+    "ASAS-3": Survey(("mag0", "mer0"), {"value": "mag0"}, {"grade": ("a", "b")}),
+    "ASAS-SN": Survey(("camera", "limit", "mag", "flux"), {"value": "mag"}, {"quality": ("g",)}),
+    "ZTF": Survey(("catflags",), good={"catflags": ("0",)}),
     "Kepler and TESS": Survey(("pdcsapflux",), {"value": "pdcsapflux"}, _MISSION_FLAGS),
     "Lightkurve": Survey(("flux", "cadenceno"), {"value": "flux"}, _MISSION_FLAGS),
     # Observers spell one star's name in several ways.

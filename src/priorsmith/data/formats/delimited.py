@@ -63,6 +63,7 @@ def _read_cells(body: str, layout: Layout, header: Header, cut_long_rows: bool) 
                 names=range(width),
                 usecols=range(width) if cut_long_rows else None,
                 index_col=False,
+                dtype=dict.fromkeys(header.identifiers, str),
                 decimal=layout.decimal,
                 skipinitialspace=True,
                 escapechar="\\" if "\\" in body and '"\\"' in body else None,
@@ -103,7 +104,8 @@ def _headings(frame: pd.DataFrame, header: Header) -> list[str]:
     if not header.names or frame.iloc[:, len(header.names) :].isna().all(axis=None):
         return header.names + [""] * unnamed
     # R writes row numbers without a name.
-    if unnamed == 1 and np.array_equal(frame[0], np.arange(len(frame)) + 1):
+    numbers = pd.to_numeric(frame[0], errors="coerce")
+    if unnamed == 1 and np.array_equal(numbers, np.arange(len(frame)) + 1):
         return ["", *header.names]
     raise InputError(
         f"The header has {len(header.names)} names but the rows have {frame.shape[1]} cells. "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from priorsmith.data.aliases import role_of
+from priorsmith.data.aliases import meaning, role_of, split_heading
 from priorsmith.data.cells import is_measurement, is_word
 from priorsmith.data.formats.layout import WHITESPACE, Layout, is_comment, split
 
@@ -21,6 +21,12 @@ class Header:
     names: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     stray: tuple[str, ...] = ()
+
+    @property
+    def identifiers(self) -> list[int]:
+        """The columns that name objects. As numbers, 007 and 7 or two long ids would merge."""
+        keys = (split_heading(name)[0] for name in self.names)
+        return [index for index, key in enumerate(keys) if meaning(key) == "object"]
 
 
 def find_header(layout: Layout) -> Header:

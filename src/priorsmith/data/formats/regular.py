@@ -13,7 +13,8 @@ from priorsmith.data.table import Table
 from priorsmith.errors import InputError
 
 _NUMBERS = (pa.float64(), pa.int64(), pa.null())
-_TEXT = (pa.string(), pa.dictionary(pa.int32(), pa.string()))
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+_TEXT = (pa.string(), _LABELS)
 
 
 def parse(file: File) -> Table | None:
@@ -44,7 +45,10 @@ def parse(file: File) -> Table | None:
             csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False),
             csv.ParseOptions(delimiter=layout.separator, quote_char=False),
             csv.ConvertOptions(
-                null_values=list(MISSING), strings_can_be_null=True, auto_dict_encode=True
+                column_types={str(index): _LABELS for index in header.identifiers},
+                null_values=list(MISSING),
+                strings_can_be_null=True,
+                auto_dict_encode=True,
             ),
         )
     except pa.ArrowException:
