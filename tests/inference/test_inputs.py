@@ -5,6 +5,7 @@ import pytest
 import simulate
 from astropy import units as u
 from astropy.time import Time
+from matplotlib.figure import Figure
 
 import priorsmith as ps
 
@@ -46,3 +47,11 @@ def test_bad_input(fit):
     ]:
         with pytest.raises(ps.InputError, match=message):
             call()
+
+
+def test_a_gp_is_plotted_at_dates(fit):
+    hyper = ps.hyperposterior(fit.data, period_range=(1, 50), noise="white")
+    dates, ax = START + DAYS.astype("timedelta64[D]"), Figure().subplots()
+    x, y = ps.plots.prediction(hyper, dates, method="map", ax=ax).lines[-1].get_data()
+    assert x == pytest.approx(START_JD + DAYS, abs=1e-6)
+    assert y == pytest.approx(np.sin(2 * np.pi * DAYS / 7.3), abs=0.2)

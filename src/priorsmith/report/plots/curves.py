@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import HyperPosterior
+from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.inference.result import Fit
 from priorsmith.report.formatting import estimate, with_unit
 from priorsmith.report.plots.axes import PLAIN, axes_or_new, labelled, literal
@@ -105,7 +106,7 @@ def prediction(
         raise InputError("Only a GP of one input can be plotted. Use hyper.predict for the rest.")
     group = data.groups[0] if group is None and data.groups else group
     cycles = [mode.period for mode in hyper.modes[:1]]
-    inputs = _grid(data.x, cycles) if x is None else np.sort(np.ravel(x))
+    inputs = _grid(data.x, cycles) if x is None else np.sort(in_unit_of_x(x, data, "x"), axis=None)
     mean, deviation = hyper.predict(inputs, method, group)
     ax = axes_or_new(ax)
     draw_points(ax, hyper, data.x, data.y, "value", group=group)
