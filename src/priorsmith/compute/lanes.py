@@ -38,22 +38,32 @@ inlined = njit(
 
 def empty(*shape: int) -> Array:
     """An array with one more axis, of WIDTH lanes, aligned so that no load spans two lines."""
-    size = math.prod(shape) * WIDTH
+    return _aligned(math.prod(shape) * WIDTH).reshape(*shape, WIDTH)
+
+
+@kernel
+def _aligned(size: int) -> Array:
     memory = np.empty(size + _CACHE_LINE // 8)
-    start = -memory.__array_interface__["data"][0] % _CACHE_LINE // 8
-    return memory[start : start + size].reshape(*shape, WIDTH)
+    start = -np.int64(memory.ctypes.data) % _CACHE_LINE // 8
+    return memory[start : start + size]
 
 
 def pack(values: Array) -> Array:
     """Turn (problems, ...) into (blocks, ..., WIDTH), padding with copies of the last problem."""
     count, *shape = values.shape
-    whole, rest = divmod(count, WIDTH)
-    packed = empty(whole + (rest > 0), *shape)
-    by_problem = packed.transpose(0, -1, *range(1, len(shape) + 1))
-    by_problem[:whole] = values[: whole * WIDTH].reshape(whole, WIDTH, *shape)
-    if rest:
-        by_problem[whole, :rest] = values[-rest:]
-        by_problem[whole, rest:] = values[-1]
+    rows = np.ascontiguousarray(values, dtype=float).reshape(count, math.prod(shape))
+    return _packed(rows).reshape(-(-count // WIDTH), *shape, WIDTH)
+
+
+@kernel
+def _packed(rows: Array) -> Array:
+    count, size = rows.shape
+    packed, at = _aligned(-(-count // WIDTH) * size * WIDTH), 0
+    for start in range(0, count, WIDTH):
+        for column in range(size):
+            for lane in range(WIDTH):
+                packed[at + lane] = rows[min(start + lane, count - 1), column]
+            at += WIDTH
     return packed
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import log
-from priorsmith.compute.lanes import Array, Lanes, full, kernel, subroutine, view
+from priorsmith.compute.lanes import Array, Lanes, full, inlined, kernel, subroutine, view
 
-_SMALLEST_PIVOT = 1e-280
+# So many pivots share one logarithm. Their product must stay within the range of a double.
+_LOGS_EVERY, _SMALLEST_PIVOT = 4, 1e-70
 
 
 @subroutine
@@ -20,35 +21,44 @@ def factorise(matrix: Lanes, pivots: int, rows: int, least: float = _SMALLEST_PI
 
     Rows past the pivots come out whitened. The diagonal holds reciprocals.
     """
-    log_determinant = full(0.0)
+    log_determinant, product = full(0.0), full(1.0)
     for j in range(pivots):
+        if j % 2 == 0 and j:
+            _subtract_earlier_columns(matrix, j, min(j + 1, pivots - 1), rows)
         pivot = matrix[j, j]
-        for k in range(j):
-            pivot -= matrix[j, k] * matrix[j, k]
+        if j % 2:
+            pivot -= matrix[j, j - 1] * matrix[j, j - 1]
         pivot = max(pivot, least)
-        log_determinant += log(pivot)
+        product *= pivot
+        if j % _LOGS_EVERY == _LOGS_EVERY - 1 or j == pivots - 1:
+            log_determinant += log(product)
+            product = full(1.0)
         reciprocal = 1.0 / math.sqrt(pivot)
         matrix[j, j] = reciprocal
-        # Three rows at a time share their loads of row j.
-        i = j + 1
-        while i + 2 < rows:
-            first, second, third = matrix[i, j], matrix[i + 1, j], matrix[i + 2, j]
-            for k in range(j):
-                shared = matrix[j, k]
-                first -= matrix[i, k] * shared
-                second -= matrix[i + 1, k] * shared
-                third -= matrix[i + 2, k] * shared
-            matrix[i, j] = first * reciprocal
-            matrix[i + 1, j] = second * reciprocal
-            matrix[i + 2, j] = third * reciprocal
-            i += 3
-        while i < rows:
-            first = matrix[i, j]
-            for k in range(j):
-                first -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = first * reciprocal
-            i += 1
+        if j % 2:
+            partner = matrix[j, j - 1]
+            for i in range(j + 1, rows):
+                matrix[i, j] = (matrix[i, j] - matrix[i, j - 1] * partner) * reciprocal
+        else:
+            for i in range(j + 1, rows):
+                matrix[i, j] *= reciprocal
     return log_determinant
+
+
+@inlined
+def _subtract_earlier_columns(matrix: Lanes, left: int, right: int, rows: int) -> None:
+    """From two columns, two rows at a time, which share their loads. A last one is done twice."""
+    for upper in range(left, rows, 2):
+        lower = min(upper + 1, rows - 1)
+        a, b = matrix[upper, left], matrix[upper, right]
+        c, d = matrix[lower, left], matrix[lower, right]
+        for k in range(left):
+            a -= matrix[upper, k] * matrix[left, k]
+            b -= matrix[upper, k] * matrix[right, k]
+            c -= matrix[lower, k] * matrix[left, k]
+            d -= matrix[lower, k] * matrix[right, k]
+        matrix[upper, left], matrix[upper, right] = a, b
+        matrix[lower, left], matrix[lower, right] = c, d
 
 
 @subroutine

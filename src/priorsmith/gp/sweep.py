@@ -14,8 +14,10 @@ from priorsmith.compute.gram import assemble
 from priorsmith.compute.lanes import WIDTH, Array, Integers, kernel, view
 from priorsmith.gp.quadrature import Nodes, average
 
-# Small enough that a block's transforms stay in the cache.
-_BLOCK = 8192
+# Frequencies in a transform. Padded by a quarter they make a power of two, which is fastest.
+_LENGTHS = 1632 * 2 ** np.arange(10)
+# Frequencies in a block of transforms, few enough for their sums to stay in the cache.
+_BLOCK = 2**15
 _ACCURACY = 1e-7
 
 
@@ -64,30 +66,35 @@ def on_cpu(task: Sweep) -> Array:
     times, weights, weighted, nodes, grid, colour, corner, freedom = task
     first, step, count = grid[0], task.step, len(grid)
     harmonics = nodes.harmonics(leading=1)
-    # Every block spreads all the points, so many points need long blocks.
-    block = -(-min(count, max(_BLOCK, len(times) // 2)) // WIDTH) * WIDTH
-    size = 2 * harmonics + 2
-    out = np.empty((-(-count // block), block // WIDTH, WIDTH))
+    # Every transform spreads all the points, so many points need long ones.
+    enough = max(min(4 * len(times), _LENGTHS[3]), len(times) // 2)
+    length = int(min(_LENGTHS[np.searchsorted(_LENGTHS[:-1], enough)], -(-count // WIDTH) * WIDTH))
+    transforms = -(-count // length)
+    blocks = -(-transforms // max(_BLOCK // length, 1))
+    together, size = -(-transforms // blocks), 2 * harmonics + 2
+    out = np.empty((blocks, together * length // WIDTH, WIDTH))
 
-    def run(blocks: range) -> None:
-        plan = finufft.Plan(1, (block,), eps=_ACCURACY, nthreads=1, upsampfac=1.25)
-        window = np.empty((2 * harmonics, block), dtype=complex)
-        signal = np.empty((harmonics, block), dtype=complex)
+    def run(own: range) -> None:
+        plan = finufft.Plan(1, (length,), together, eps=_ACCURACY, nthreads=1, upsampfac=1.25)
+        sums = np.empty((3 * harmonics, together * length), dtype=complex)
+        window, signal = sums[harmonics:], sums[:harmonics]
         scratch = lanes.empty(3, 2 * harmonics + 1, 2), lanes.empty(2, size, size)
-        for index in blocks:
-            centre = first + (index * block + block // 2) * step
-            turn = np.exp(2j * np.pi * (centre * times % 1))
-            shift = turn
+        for block in own:
+            frequencies = first + step * np.arange(
+                block * sums.shape[1], (block + 1) * sums.shape[1]
+            )
+            shift = turn = np.exp(
+                2j * np.pi * (frequencies[length // 2 :: length, None] * times % 1)
+            )
             for h in range(2 * harmonics):
                 plan.setpts(2 * np.pi * (h + 1) * step * times)
-                plan.execute(weights * shift, out=window[h])
+                plan.execute(weights * shift, out=window[h].reshape(together, length))
                 if h < harmonics:
-                    plan.execute(weighted * shift, out=signal[h])
+                    plan.execute(weighted * shift, out=signal[h].reshape(together, length))
                     if colour:
-                        frequencies = centre + (np.arange(block) - block // 2) * step
                         signal[h] *= np.interp((h + 1) * frequencies, *colour)
                 shift = shift * turn
-            _average_block(window, signal, corner, *nodes, freedom, *scratch, out[index])
+            _average_block(window, signal, corner, *nodes, freedom, *scratch, out[block])
 
     workers = min(threads.count(), len(out))
     threads.each(run, [range(start, len(out), workers) for start in range(workers)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -84,16 +85,14 @@ def newton_step(
 ) -> tuple[Array, Array, Array, Array]:
     """The heights, Newton's steps, new factors, and whether those changed much."""
     dimension = points.shape[1]
-    axes = np.eye(dimension)
-    i, j = np.triu_indices(dimension, 1)
-    stencil = _PROBE * np.vstack([np.zeros(dimension), axes, -axes, axes[i] + axes[j]])
+    axes, i, j, stencil = _stencil(dimension)
     values = evaluate(points[:, None] + stencil @ factors.mT)
     centre = values[:, 0]
     # A probe across a cliff should narrow the stencil, not overflow it.
     rises = np.clip(values[:, 1:] - centre[:, None], -1e12, 1e12)
-    ahead, behind, diagonal = np.split(rises, [dimension, 2 * dimension], axis=1)
+    ahead, behind = rises[:, :dimension], rises[:, dimension : 2 * dimension]
     curvature = axes * (ahead + behind)[:, None]
-    curvature[:, i, j] = curvature[:, j, i] = diagonal - ahead[:, i] - ahead[:, j]
+    curvature[:, i, j] = curvature[:, j, i] = rises[:, 2 * dimension :] - ahead[:, i] - ahead[:, j]
     # Absolute eigenvalues turn a saddle into a slope to climb.
     sizes, turns = np.linalg.eigh(curvature / _PROBE**2)
     precision = (turns * np.abs(sizes)[:, None]) @ turns.mT + 0.1 * factors.mT @ factors
@@ -106,6 +105,14 @@ def newton_step(
     return centre, direction, new_factors, (np.abs(np.log(sizes)) > 3).any(axis=1)
 
 
+@cache
+def _stencil(dimension: int) -> tuple[Array, Integers, Integers, Array]:
+    """The unit vectors, each pair of them, and the steps to probe at."""
+    axes = np.eye(dimension)
+    i, j = np.triu_indices(dimension, 1)
+    return axes, i, j, _PROBE * np.vstack([np.zeros(dimension), axes, -axes, axes[i] + axes[j]])
+
+
 def distinct(peaks: Peaks) -> Peaks:
     return peaks.take(_distinct_rows(peaks))
 
@@ -113,6 +120,8 @@ def distinct(peaks: Peaks) -> Peaks:
 def _distinct_rows(peaks: Peaks) -> Integers:
     """Rows, highest first, that lie within one standard deviation of no higher row."""
     order = np.argsort(-peaks.heights)
+    if len(order) < 2:
+        return order
     points = peaks.points[order]
     apart = (points[None] - points[:, None]) @ np.linalg.inv(peaks.factors[order]).mT
     return order[~np.triu(np.square(apart).sum(axis=2) < 1, 1).any(axis=0)]
