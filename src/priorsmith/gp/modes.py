@@ -25,6 +25,8 @@ _RATIOS = {
 _STRONG_WINDOW = 0.3
 # Each in days, with the multiples of its frequency that it explains and their tolerance.
 _CALENDAR = {"1-day": (1.0, 4, 0.01), "1-month": (29.53, 1, 0.03), "1-year": (365.25, 3, 0.08)}
+_SIDEREAL = 1.0027379  # cycles a day
+_FEWEST_NIGHTS, _MOST_A_DAY = 10, 12
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def _relation(first: Mode, other: Mode, series: Series) -> str | None:
     # An alias lies one frequency of the sampling away from the signal or its mirror image.
     for name, ratio in {"": 1, **_RATIOS}.items():
         beats = np.abs(frequency + np.array([-own, own]) / ratio)
-        strengths = np.abs(np.exp(2j * np.pi * np.outer(beats, series.times)).mean(axis=1))
+        strengths = _window(series, beats)
         strengths[beats < 1 / series.span] = 0
         if strengths.max() > (2 if name else 1) * _STRONG_WINDOW:
             alias = _name_alias(beats[strengths.argmax()], series)
@@ -133,8 +135,25 @@ def _relation(first: Mode, other: Mode, series: Series) -> str | None:
     return None
 
 
+def keeps_time_with_nights(mode: Mode, series: Series) -> bool:
+    """Whether the times repeat daily, and the mode's cycles fit in a solar or sidereal day."""
+    cycles, blur = round(1 / mode.period), 0.5 / series.span
+    fits = cycles - blur < 1 / mode.high and 1 / mode.low < cycles * _SIDEREAL + blur
+    nightly = _may_be_days(series) and series.span > _FEWEST_NIGHTS and 0 < cycles <= _MOST_A_DAY
+    return bool(fits and nightly and _window(series, np.ones(1))[0] > _STRONG_WINDOW)
+
+
+def _window(series: Series, frequencies: Array) -> Array:
+    """1 where all the times share a phase, and near 0 where they spread over the cycle."""
+    return np.abs(np.exp(2j * np.pi * np.outer(frequencies, series.times)).mean(axis=1))
+
+
+def _may_be_days(series: Series) -> bool:
+    return series.scales.data.units["time"] in (None, "d", "day", "days")
+
+
 def _name_alias(beat: float, series: Series) -> str:
-    if series.scales.data.units["time"] in (None, "d", "day", "days"):
+    if _may_be_days(series):
         for name, (days, multiples, tolerance) in _CALENDAR.items():
             cycles = beat * days
             if 1 <= round(cycles) <= multiples and abs(cycles - round(cycles)) < tolerance:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from priorsmith.errors import InputError
-from priorsmith.gp.modes import Mode
+from priorsmith.gp.modes import Mode, keeps_time_with_nights
 from priorsmith.gp.scan import PeriodMap
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import LogUniform, as_prior, restricted
@@ -72,4 +72,10 @@ def period_warnings(
             )
     if top.period > series.span and log_bayes_factor > DETECTION:
         warnings.append("The period is longer than the span of the data: no whole cycle was seen.")
+    if log_bayes_factor > DETECTION and keeps_time_with_nights(top, series):
+        warnings.append(
+            "The period is a day or a whole fraction of one, and the data were taken nightly. "
+            "Airmass, or observers at different longitudes, give such a signal: check that it "
+            "belongs to the source."
+        )
     return warnings
