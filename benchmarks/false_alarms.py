@@ -40,15 +40,44 @@ def weak_signal(rng: np.random.Generator) -> ps.Observations:
     return ps.Observations(t, y + rng.uniform(0.6, 1.1) * wave, 1.0)
 
 
+def eccentric_orbit(rng: np.random.Generator) -> tuple[ps.Observations, float]:
+    """Runs of a few nights, at 100 times the errors. In half of the sets two catch periastron."""
+    period, eccentricity = 20 * 15 ** rng.random(), rng.uniform(0.75, 0.95)
+    omega, phase = rng.uniform(0, 2 * np.pi, 2)
+    runs = rng.uniform(0, 2500, rng.integers(15, 35))
+    passages = period * (rng.integers(1, 2500 // period, 2) - phase / (2 * np.pi))
+    runs = np.append(runs, passages - 2) if rng.random() < 0.5 else runs
+    nights = np.concatenate([np.floor(run) + np.arange(rng.integers(1, 6)) for run in runs])
+    t = nights + rng.normal(0.3, 0.05, len(nights))
+    orbit = {"period": period, "eccentricity": eccentricity, "phase": phase}
+    values = {name: np.array([value]) for name, value in orbit.items()}
+    y = ps.models.Keplerian().curves(t, t, values, np.array([[np.sin(omega), np.cos(omega)]]))[0]
+    return ps.Observations(t, 100 * y + rng.normal(size=len(t)), 1.0), period
+
+
+def false_periods(runs: int, model: str) -> float:
+    """The share of eccentric orbits in which a period over 1% off is detected, at over 90%."""
+    wrong = []
+    for seed in range(runs):
+        data, period = eccentric_orbit(np.random.default_rng(seed))
+        result = analyse(data, model, period_range=(2, 3000), seed=seed)
+        sure = result.detected and result.modes[0].probability > 0.9
+        wrong.append(sure and abs(result.modes[0].period / period - 1) > 0.01)
+    return float(np.mean(wrong))
+
+
+def analyse(data: ps.Observations, model: str, **options):
+    if model == "GP":
+        return ps.hyperposterior(data, **options)
+    return ps.fit(data, getattr(ps.models, model)(), **options)
+
+
 def detections(simulate, runs: int, model: str, noise: str = "auto") -> np.ndarray:
     """Whether each run reaches a Bayes factor of 10."""
     found = []
     for seed in range(runs):
         data = simulate(np.random.default_rng(seed))
-        if model == "GP":
-            result = ps.hyperposterior(data, noise=noise, seed=seed)
-        else:
-            result = ps.fit(data, getattr(ps.models, model)(), noise=noise, seed=seed)
+        result = analyse(data, model, noise=noise, seed=seed)
         found.append(result.log_bayes_factor >= np.log(10))
     return np.array(found)
 
@@ -68,6 +97,9 @@ def main() -> None:
             f"the default finds {default[plain].mean():.1%} of the {plain.sum()} that white finds"
         )
         print(f"{model}, {runs} weak signals: {kept}", flush=True)
+    for model in ("GP", "Keplerian"):
+        share = false_periods(runs, model)
+        print(f"{model}, {runs} eccentric orbits: sure of a wrong period in {share:.1%}")
 
 
 if __name__ == "__main__":

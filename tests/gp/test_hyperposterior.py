@@ -156,3 +156,22 @@ def test_the_default_range_stops_at_nyquist_only_for_even_sampling():
     even = simulate.sinusoid(times=np.delete(np.arange(200) * 0.5, np.s_[40:90]))
     assert ps.hyperposterior(even).priors["period"].support() == pytest.approx((1, 199))
     assert ps.hyperposterior(B).priors["period"].support()[0] < 0.1
+
+
+@pytest.mark.parametrize(("period", "nightly", "warned"), [(0.5, 1, 1), (0.51, 1, 0), (0.5, 0, 0)])
+def test_a_signal_in_step_with_the_nights_is_pointed_out(period, nightly, warned):
+    rng = np.random.default_rng(0)
+    times = rng.integers(0, 200, 150) + rng.uniform(0, 0.4 if nightly else 1, 150)
+    hyper = posterior(simulate.sinusoid(period, times=times), (0.2, 5))
+    assert hyper.modes[0].period == pytest.approx(period, rel=1e-3)
+    assert any("taken nightly" in warning for warning in hyper.warnings) == warned
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_an_orbit_too_sharp_for_the_harmonics_keeps_its_period(seed):
+    rng = np.random.default_rng(seed)
+    runs = np.append(rng.uniform(0, 2500, 20), [0, 8 * 111.4, 16 * 111.4]) - 2
+    times = (np.floor(runs)[:, None] + np.arange(4)).ravel() + rng.normal(0.3, 0.05, 92)
+    velocities = simulate.velocity(times, 111.4, 400, 0.93, 5.2) + rng.normal(0, 2, 92)
+    hyper = posterior(ps.Observations(times, velocities, 2.0), (2, 1000))
+    assert hyper.modes[0].period == pytest.approx(111.4, rel=2e-3)

@@ -57,3 +57,9 @@ def test_hipparcos_cepheids(shared):
 def test_cycles_outside_astronomy(shared, file, period, tolerance):
     hyper = ps.hyperposterior(ps.read(shared / f"data/other/{file}.csv"))
     assert hyper.detected and hyper.modes[0].period == pytest.approx(period, rel=tolerance)
+
+
+def test_the_gp_finds_the_whole_period_of_a_very_eccentric_orbit(shared, planets):
+    published = planets.loc["HD 80606 b"]
+    hyper = ps.hyperposterior(ps.read(shared / "data/rv" / published.file))
+    assert hyper.detected and hyper.modes[0].period == pytest.approx(published.period, rel=1e-3)

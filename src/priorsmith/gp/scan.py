@@ -11,6 +11,7 @@ import numpy as np
 from priorsmith.compute import progress
 from priorsmith.compute.lanes import Array, Mask
 from priorsmith.errors import InputError
+from priorsmith.gp.folding import sharper
 from priorsmith.gp.harmonic import LENGTH_SCALE, PeriodicProcess
 from priorsmith.gp.passes import Passes
 from priorsmith.gp.zoom import Curve, cells
@@ -119,6 +120,8 @@ def scan(
         )
     surveys.sort(key=lambda survey: -survey.best.score)
     best = surveys[0].best
+    if found := sharper(best, np.concatenate([s.finalists[:2] for s in surveys]), base):
+        best, known = found, (1 / found.values["period"], *known)
     passes = Passes.at(best)
     # The rest of the map must be on the same footing as the peaks.
     is_red = bool(passes.noise.red_amplitude[0])

@@ -9,7 +9,7 @@ from priorsmith.regression.noise import StandardNoise, log_odds_of_wild
 from priorsmith.regression.series import Series
 
 _MAD_TO_SIGMA = 1.4826
-_MOST_WILD = 0.15
+MOST_WILD = 0.15
 _SUSPECT = 3.0  # standard deviations
 _NEIGHBOURS = np.array([-2, -1, 1, 2])
 _FEWEST_IN_A_FEATURE = 4
@@ -31,10 +31,10 @@ def wild_variances(estimate: Estimate, noise: StandardNoise) -> Array | None:
     for name in structure.periods if suspects.any() else ():
         suspects &= ~_repeats(series.times, sizes > _SUSPECT, estimate.values[name])
     rows = np.flatnonzero(suspects)
-    rows = rows[np.argsort(-sizes[rows])][: int(_MOST_WILD * len(series))]
+    rows = rows[np.argsort(-sizes[rows])][: int(MOST_WILD * len(series))]
     gains = np.cumsum(np.append(0, sizes[rows] ** 2 / 2 - np.log(sizes[rows]) - 0.5))
     rows = rows[: np.argmax(gains + log_odds_of_wild(np.arange(len(gains)), len(series)))]
-    return _by_data_row(series, rows, deviations[rows] ** 2)
+    return by_data_row(series, rows, deviations[rows] ** 2)
 
 
 def isolated(estimate: Estimate, noise: StandardNoise) -> Array | None:
@@ -49,7 +49,7 @@ def isolated(estimate: Estimate, noise: StandardNoise) -> Array | None:
     depths = residuals * (1 if np.median(residuals[rows]) > 0 else -1)
     deepest = np.sort(depths)[-min(_FEWEST_IN_A_FEATURE, len(depths))]
     rows = rows[(depths[rows] < 0) | (depths[rows] > 2 * deepest)]
-    return _by_data_row(series, rows, noise.wild[series.rows[rows]])
+    return by_data_row(series, rows, noise.wild[series.rows[rows]])
 
 
 def in_eclipse(
@@ -81,7 +81,7 @@ def _crowding(times: Array, far: Mask, frequency: float) -> float:
     return pairs * np.log(pairs / expected) - pairs + expected if pairs > expected else 0.0
 
 
-def _by_data_row(series: Series, rows: np.ndarray, variances: Array) -> Array | None:
+def by_data_row(series: Series, rows: np.ndarray, variances: Array) -> Array | None:
     wild = np.zeros(len(series.scales.data))
     wild[series.rows[rows]] = variances
     return wild if len(rows) else None
