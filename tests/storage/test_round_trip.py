@@ -25,7 +25,7 @@ def no_recomputing():
         pytest.fail("A loaded result went back to the sampler, the search or the scan.")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("priorsmith.gp.needles.scan", refuse)
+        patch.setattr("priorsmith.gp.period_maps.scan", refuse)
         patch.setattr("priorsmith.sampling.importance.sample", refuse)
         patch.setattr("priorsmith.regression.problem.Problem.integrate", refuse)
         yield

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.bridges.guided import Guided, LogLikelihood, Priors
-from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.sampling.checks import checked_numbers
 from priorsmith.sampling.draws import Draws

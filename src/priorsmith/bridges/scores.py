@@ -8,8 +8,8 @@ correction is a staircase, which would spoil a trajectory.
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from priorsmith.arrays import Array
 from priorsmith.bridges.guided import Guided, from_cube
-from priorsmith.compute.lanes import Array
 from priorsmith.priors.joint import JointPrior
 
 # The cube's faces may map to infinity.

@@ -43,7 +43,7 @@ def rehearse(settings: Settings) -> None:
     times = np.sort(rng.uniform(0, 20, 30))
     values = np.sin(2 * np.pi * times / 3) + rng.normal(0, 0.2, len(times))
     data = Observations(times, values, 0.2, units={"time": "d", "value": "m/s"})
-    with_range({}, in_time_unit(settings.period_range, data))
+    with_range({}, in_time_unit(settings.period_range, "d"))
     small = replace(settings, period_range=(2, 5), save_fits=False)
     _run([partial(_outcome, "", data, small)], settings.device)
 

@@ -1,8 +1,9 @@
 """Gram matrices under any covariance, on few points: a Cholesky factorisation in each lane."""
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Points
-from priorsmith.compute.lanes import Array, Integers, full, kernel, view
+from priorsmith.compute.lanes import full, kernel, view
 from priorsmith.compute.ridge import factorise
 
 

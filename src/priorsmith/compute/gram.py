@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import cos_sin, exp, log
-from priorsmith.compute.lanes import Array, Integers, Lanes, full, inlined, kernel, subroutine, view
+from priorsmith.compute.lanes import Lanes, full, inlined, kernel, subroutine, view
 
-_TILE = 4
+_TILE = 16
+_LOGS_EVERY = 4
 _NO_COLUMNS = lanes.empty(0, 0, 0)
 
 
@@ -62,28 +64,47 @@ def grams(points: Points, columns: Columns, noise: Noise) -> tuple[Array, Array]
         sums = lanes.empty(points.shared.shape[1] + 1, 2 * columns.harmonics + 1, 2)
         _from_sums(*points, frequencies, settings, sums, gram, log_determinant)
     else:
-        work = lanes.empty(_TILE + 1, size)
+        work = lanes.empty(size, _TILE + 1)
         shape = (columns.harmonics, columns.constant, columns.varying)
         _from_columns(*points, frequencies, *shape, settings, is_red, work, gram, log_determinant)
     return gram, lanes.unpack(log_determinant, len(noise.jitter))
 
 
 @inlined
-def _harmonic_row(row: Lanes, at: int, turns: Lanes, harmonics: int, gain: Lanes) -> None:
+def _fill_harmonics(
+    tile: Lanes, slot: int, at: int, turns: Lanes, harmonics: int, gain: Lanes
+) -> None:
     cos, sin = cos_sin(turns)
     real, imaginary = gain * cos, gain * sin
     for j in range(at, at + 2 * harmonics, 2):
-        row[j], row[j + 1] = real, imaginary
+        tile[j, slot], tile[j + 1, slot] = real, imaginary
         real, imaginary = real * cos - imaginary * sin, imaginary * cos + real * sin
 
 
 @subroutine
-def _add_products(gram: Lanes, tile: Lanes) -> None:
-    for i in range(gram.shape[0]):
-        a, b, c, d = tile[0, i], tile[1, i], tile[2, i], tile[3, i]
-        for j in range(i + 1):
-            gram[i, j] = (
-                gram[i, j] + a * tile[0, j] + b * tile[1, j] + c * tile[2, j] + d * tile[3, j]
+def _add_products(gram: Lanes, tile: Lanes, points: int) -> None:
+    """Two rows by two columns at a time, which share their loads. A last one is done twice."""
+    size = gram.shape[0]
+    for upper in range(0, size, 2):
+        lower = min(upper + 1, size - 1)
+        for left in range(0, upper + 1, 2):
+            right = min(left + 1, size - 1)
+            a, b, c, d = (
+                gram[upper, left],
+                gram[upper, right],
+                gram[lower, left],
+                gram[lower, right],
+            )
+            for k in range(points):
+                a += tile[upper, k] * tile[left, k]
+                b += tile[upper, k] * tile[right, k]
+                c += tile[lower, k] * tile[left, k]
+                d += tile[lower, k] * tile[right, k]
+            gram[upper, left], gram[upper, right], gram[lower, left], gram[lower, right] = (
+                a,
+                b,
+                c,
+                d,
             )
 
 
@@ -110,7 +131,10 @@ def _from_columns(
     gram_lanes: Array,
     log_determinant_lanes: Array,
 ) -> None:
-    """Whiten each point's row with a Kalman filter, then add its outer product."""
+    """Whiten each point's row with a Kalman filter, then add its outer product.
+
+    `work` has a column for each point of a tile, and a last one for the filter's state.
+    """
     frequencies, varying, settings = view(frequency_lanes), view(varying_lanes), view(setting_lanes)
     work, gram, log_determinants = view(work_lanes), view(gram_lanes), view(log_determinant_lanes)
     size, groups, leading = gram.shape[1], settings.shape[1] // 2 - 1, shared.shape[1] - 1
@@ -123,16 +147,16 @@ def _from_columns(
             slot = i % _TILE
             gain = settings[block, groups + group[i]]
             for k in range(leading):
-                work[slot, k] = full(shared[i, k])
+                work[k, slot] = full(shared[i, k])
             if constant:
-                work[slot, leading] = gain
+                work[leading, slot] = gain
             at = leading + constant
             for k in range(frequencies.shape[1]):
-                _harmonic_row(work[slot], at, frequencies[block, k] * times[i], harmonics, gain)
+                _fill_harmonics(work, slot, at, frequencies[block, k] * times[i], harmonics, gain)
                 at += 2 * harmonics
             for k in range(varying.shape[2]):
-                work[slot, at + k] = gain * varying[block, i, k]
-            work[slot, size - 1] = full(shared[i, leading])
+                work[at + k, slot] = gain * varying[block, i, k]
+            work[size - 1, slot] = full(shared[i, leading])
 
             white = settings[block, group[i]] + variance[i]
             if is_red:
@@ -143,24 +167,23 @@ def _from_columns(
                 update = gain * uncertainty * weight
                 uncertainty *= white * weight * weight
                 for k in range(size):
-                    predicted = decay * work[_TILE, k]
-                    whitened = (work[slot, k] - gain * predicted) * weight
-                    work[_TILE, k] = predicted + update * whitened
-                    work[slot, k] = whitened
+                    predicted = decay * work[k, _TILE]
+                    whitened = (work[k, slot] - gain * predicted) * weight
+                    work[k, _TILE] = predicted + update * whitened
+                    work[k, slot] = whitened
             else:
                 total = white
                 weight = 1.0 / math.sqrt(total)
                 for k in range(size):
-                    work[slot, k] *= weight
+                    work[k, slot] *= weight
 
             product *= total
-            if slot == _TILE - 1 or i == len(times) - 1:
-                if slot < _TILE - 1:
-                    _clear(work[slot + 1 : _TILE])
-                _add_products(gram[block], work)
+            if i % _LOGS_EVERY == _LOGS_EVERY - 1:
                 log_determinant += log(product)
                 product = full(1.0)
-        log_determinants[block] = log_determinant
+            if slot == _TILE - 1 or i == len(times) - 1:
+                _add_products(gram[block], work, slot + 1)
+        log_determinants[block] = log_determinant + log(product)
 
 
 @inlined
@@ -241,7 +264,7 @@ def _from_sums(
                     for j in range(k + 1):
                         gram[block, row, last if j == leading else j] += weighted * shared[i, j]
             product *= total
-            if i % _TILE == _TILE - 1:
+            if i % _LOGS_EVERY == _LOGS_EVERY - 1:
                 log_determinant += log(product)
                 product = full(1.0)
         log_determinants[block] = log_determinant + log(product)

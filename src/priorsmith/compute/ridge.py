@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import log
-from priorsmith.compute.lanes import Array, Lanes, full, inlined, kernel, subroutine, view
+from priorsmith.compute.lanes import Lanes, full, inlined, kernel, subroutine, view
 
 # So many pivots share one logarithm. Their product must stay within the range of a double.
 _LOGS_EVERY, _SMALLEST_PIVOT = 4, 1e-70

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import cos_sin, exp, log
 from priorsmith.compute.gram import Points
-from priorsmith.compute.lanes import Array, Integers, Lanes, full, inlined, kernel, view
+from priorsmith.compute.lanes import Lanes, full, inlined, kernel, view
 
 _LOGS_EVERY = 4
 # Shorter memories are as good as none, and would fill the state with slow subnormal numbers.

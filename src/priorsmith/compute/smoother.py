@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, kernel
+from priorsmith.arrays import Array
+from priorsmith.compute.lanes import kernel
 
 
 def leave_one_out(

@@ -13,7 +13,8 @@ from typing import TypeVar
 import numba
 import numpy as np
 
-from priorsmith.compute.lanes import WIDTH, Array
+from priorsmith.arrays import Array
+from priorsmith.compute.lanes import WIDTH
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
-from priorsmith.compute.lanes import WIDTH, Array, Integers, Lanes, kernel, subroutine, view
+from priorsmith.compute.lanes import WIDTH, Lanes, kernel, subroutine, view
 
 # Six rows of lanes fill the vector registers. A block is five panels and two rows.
 _PANEL = 6

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 
 from priorsmith.data.aliases import tidy_unit
-from priorsmith.data.observations import Observations
 from priorsmith.errors import InputError
 
 
-def in_time_unit(bounds: Any, data: Observations) -> Any:
+def in_time_unit(bounds: Any, stated: str | None) -> Any:
     """Converts quantities, time differences and text such as "2h"; plain numbers stay."""
     if isinstance(bounds, str) or not np.iterable(bounds):
         return bounds
-    return tuple(_converted(bound, data) for bound in bounds)
+    return tuple(_converted(bound, stated) for bound in bounds)
 
 
-def _converted(bound: Any, data: Observations) -> Any:
+def _converted(bound: Any, stated: str | None) -> Any:
     if isinstance(bound, str):
         try:
             return float(bound)
@@ -37,7 +36,6 @@ def _converted(bound: Any, data: Observations) -> Any:
             f"The period range holds {str(bound)!r}, which is not a length of time. "
             "Write a plain number, or one with s, min, h, d or yr, such as 2h."
         ) from None
-    stated = data.units["time"]
     unit = Unit(tidy_unit(stated or "") or "", parse_strict="silent")
     if not unit.is_equivalent("s"):
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.gp.kernel_algebra import Kernel
 
 

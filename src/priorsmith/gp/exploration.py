@@ -7,28 +7,32 @@ from typing import Self
 
 import numpy as np
 
-from priorsmith.compute.lanes import Integers
+from priorsmith.arrays import Integers
 from priorsmith.data import Observations
-from priorsmith.gp import guide, needles, schemes
+from priorsmith.gp import guide, needles
 from priorsmith.gp.kernels import Kernel
-from priorsmith.gp.marginal import marginal, tempered_draws
+from priorsmith.gp.marginal import marginal, tempered_draws, with_ridges
+from priorsmith.gp.period_maps import period_maps
 from priorsmith.gp.process import Process
 from priorsmith.gp.scan import PeriodMap
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import Reuse
 from priorsmith.priors.reweighted import Reweighted, mixed
-from priorsmith.regression import search
+from priorsmith.regression import climbs
 from priorsmith.regression.assign import assign, check_enough_points
 from priorsmith.regression.estimate import Estimate
+from priorsmith.regression.hints import PeriodHints, Start
+from priorsmith.regression.locate import fitting, locate
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.null import solve_null
 from priorsmith.regression.problem import Problem
-from priorsmith.regression.search import PeriodHints, Start
-from priorsmith.regression.solve import Solution, fitting, generator, locate, sample_from, solve
+from priorsmith.regression.solution import Solution
+from priorsmith.regression.solve import solve, solve_plainly, solve_with
 from priorsmith.regression.structure import Structure
 from priorsmith.sampling.climb import Peaks
 from priorsmith.sampling.draws import Draws
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS
+from priorsmith.sampling.seeds import generator
 
 _MOST_CLIMBS = 20
 
@@ -61,7 +65,7 @@ class Exploration:
 
     @cached_property
     def _maps(self) -> dict[str, list[PeriodMap]]:
-        return needles.period_maps(self.process, self.priors)
+        return period_maps(self.process, self.priors)
 
     @cached_property
     def period_map(self) -> PeriodMap | None:
@@ -117,7 +121,7 @@ class Exploration:
         heavy = found.peaks[masses >= 1e-8 * masses.max()][:_MOST_CLIMBS]
         guess = {**found.best.values, "period": np.append(1 / heavy, found.best.values["period"])}
         return fitting(
-            Estimate(problem, search.near(problem, guess, like=found.best)), rng, self.hints
+            Estimate(problem, climbs.near(problem, guess, like=found.best)), rng, self.hints
         )
 
     def _search(self, effort: int) -> Peaks:
@@ -128,21 +132,21 @@ class Exploration:
     def solution(self) -> Solution:
         rng = generator(self.seed, "hyper-parameters")
         if self.method == "plain":
-            return schemes.plain(self._problem, self.size, rng)
+            return solve_plainly(self._problem, self.size, rng)
         if self.structure.signal:
-            return sample_from(self._from_map(rng), rng, self.hints, self.size)
+            return solve(self._from_map(rng), rng, self.hints, self.size)
         sources = {name: [name] for name in self._maps}
         sources |= {name: group for group in self.process.alike(self.priors) for name in group}
         guides = {
             name: mixed([(1.0, guide.of_scan(found)) for n in names for found in self._maps[n]])
             for name, names in sources.items()
         }
-        return schemes.adaptive(
-            self._problem,
-            lambda e: self._peaks if e == 1 else self._search(e),
-            guides,
-            self.size,
-            rng,
+
+        def ridged(peaks: Peaks) -> Estimate:
+            return Estimate(self._problem, with_ridges(self._problem, peaks, rng))
+
+        return solve_with(
+            ridged(self._peaks), guides, lambda _: ridged(self._search(3)), rng, self.size
         )
 
     @cached_property
@@ -150,7 +154,7 @@ class Exploration:
         structure, priors = self.process.null(self.priors)
         rng = generator(self.seed, "null")
         if self.process.null_keeps_terms:
-            return solve(Problem(structure, priors), rng)
+            return solve(locate(Problem(structure, priors), rng), rng)
         return solve_null(structure, priors, rng, self.period_map.null if self.period_map else None)
 
     def on_share(self, reuse: Reuse) -> tuple[Integers, Self]:
@@ -185,5 +189,5 @@ class Exploration:
             values = problem.estimate(peaks.points)[0]
             problem = replace(problem, collapse=False)
             starts = problem.space.place(np.zeros((len(peaks.points), len(problem.space))), values)
-            peaks = needles.climb_from(problem, starts, self._maps)
+            peaks = climbs.climb_from(problem, starts)
         return problem, peaks

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.priors.base import Prior
-from priorsmith.regression import adapt, search
+from priorsmith.regression import adapt, climbs
 from priorsmith.regression.estimate import Estimate
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.series import Series
@@ -76,7 +76,7 @@ def _without_leap(
     def distrusting(rows: Integers, deviations: Array) -> Estimate:
         wild = by_data_row(series, rows, deviations[rows] ** 2 + series.scales.scatter**2 / 4)
         problem = best.problem.with_noise(replace(noise, red=False, wild=wild))
-        return Estimate(problem, search.near(problem, {**best.values, **guess}))
+        return Estimate(problem, climbs.near(problem, {**best.values, **guess}))
 
     counts = np.unique(np.geomspace(1, max(MOST_WILD * len(series), 1), 6).astype(int))
     trials = [distrusting(nearest[:count], values - np.median(values)) for count in counts]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.gp.scan import PeriodMap
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reweighted import Reweighted, mixed
-from priorsmith.regression.search import RELATIVES
+from priorsmith.regression.hints import RELATIVES
 from priorsmith.sampling.draws import quantile
 
 # No value that the base allows is ruled out altogether: the GP may be wrong.

@@ -10,8 +10,9 @@ from types import MappingProxyType
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array, Integers, kernel
+from priorsmith.compute.lanes import kernel
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import LogUniform
 from priorsmith.regression.assign import POSITIVE

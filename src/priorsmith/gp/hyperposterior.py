@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Integers
+from priorsmith.arrays import Integers
 from priorsmith.data import Observations
 from priorsmith.data.durations import in_time_unit
 from priorsmith.errors import InputError
@@ -25,7 +25,7 @@ from priorsmith.priors.reweighted import Reweighted
 from priorsmith.regression.assign import assign, check_enough_points, check_names, lookup, plain
 from priorsmith.regression.noise import NoiseModel
 from priorsmith.regression.series import Series
-from priorsmith.regression.solve import generator
+from priorsmith.sampling.checks import whole
 from priorsmith.sampling.draws import Draws, Interval
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS
 
@@ -248,11 +248,12 @@ def hyperposterior(
         raise InputError(f'method must be "adaptive" or "plain"; not {method!r}.')
     if draws is None:
         draws = _PLAIN_DRAWS if method == "plain" else EFFECTIVE_DRAWS
-    if not isinstance(draws, int | np.integer) or draws < EFFECTIVE_DRAWS:
-        raise InputError(f"draws must be a whole number, {EFFECTIVE_DRAWS} or more; not {draws!r}.")
+    whole(EFFECTIVE_DRAWS, draws=draws)
     kernel = Periodic() if kernel is None else kernel
-    given = with_range(_merged(kernel, priors or {}), in_time_unit(period_range, data))
     series = Series.of(data, trend=trend, covariates=covariates)
+    given = with_range(
+        _merged(kernel, priors or {}), in_time_unit(period_range, data.units["time"])
+    )
     hyper = replace(prepare(series, kernel, given, noise, seed), method=method, size=draws)
     check_enough_points(hyper.structure, hyper.priors, "the GP")
     # Bad input should fail here, not at some later look at the result.
@@ -269,7 +270,7 @@ def prepare(
     if process.structure.signal:
         given = {name: value for name, value in given.items() if plain(name) != "alpha"}
     check_names(given, list(process.structure.defaults), "priors")
-    generator(seed, "check")
+    whole(0, seed=seed)
     cut = propriety.bounded(process.structure, given)
     return HyperPosterior(process, assign(process.structure, given | cut), seed, tuple(cut))
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.compute.semiseparable import Component
 from priorsmith.errors import InputError
 from priorsmith.gp.harmonic import LENGTH_SCALE, SHORTEST_LENGTH_SCALE, harmonics_needed, spectrum

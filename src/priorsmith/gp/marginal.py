@@ -7,14 +7,14 @@ ladder of values. That is off by a few in log, which a small power hides and the
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.reweighted import Reweighted
 from priorsmith.regression.problem import Problem
-from priorsmith.regression.search import spread_over_prior
 from priorsmith.regression.space import from_normal
 from priorsmith.sampling.climb import Peaks, newton_step
 from priorsmith.sampling.draws import Draws
 from priorsmith.sampling.mixture import Mixture
+from priorsmith.sampling.seeds import spread_over_prior
 from priorsmith.sampling.weights import normalised
 
 _ACROSS_PRIOR = np.array([0.0, 0.4, 0.8, 1.2, 1.6, 2.1, 2.7, 3.5, 4.7])

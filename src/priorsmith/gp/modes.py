@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Mask
+from priorsmith.arrays import Array, Mask
 from priorsmith.regression.series import Series
 from priorsmith.sampling.draws import interval
 

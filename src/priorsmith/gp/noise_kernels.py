@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import cholesky, lanes, semiseparable, wide_cholesky
 from priorsmith.compute.gram import Columns, Points
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.gp.harmonic import SHORTEST_LENGTH_SCALE
 from priorsmith.gp.kernel_algebra import Kernel
@@ -46,6 +46,10 @@ class KernelNoise(NoiseModel):
             for name, full in names.items()
             if name != "amplitude"
         }
+
+    @property
+    def periods(self) -> list[str]:
+        return [names["period"] for names in self.kernel.names if "period" in names]
 
     def priors(self, series: Series) -> Mapping[str, Prior | float]:
         given = {name: as_prior(value, name) for name, value in self.kernel.given().items()}

@@ -5,9 +5,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.compute import gram, lanes
 from priorsmith.compute.gram import Columns, Noise, Points
-from priorsmith.compute.lanes import Array
 from priorsmith.compute.smoother import leave_one_out
 from priorsmith.gp import quadrature
 from priorsmith.gp.harmonic import SHORTEST_LENGTH_SCALE

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
+from priorsmith.data.inputs import group_number, in_unit_of_x
 from priorsmith.errors import InputError
 from priorsmith.gp import dense
 from priorsmith.gp.noise_kernels import MOST_DENSE_POINTS, KernelNoise, MatrixNoise
@@ -25,16 +26,14 @@ class Prediction(NamedTuple):
 
 def predict(process: Process, draws: Draws, x: Any, group: Any) -> Prediction:
     """The moments of the mixture, over the draws, of the GP's normal predictions."""
-    series, groups = process.structure.series, process.structure.series.scales.data.groups
+    series, data = process.structure.series, process.structure.series.scales.data
     if len(series) > MOST_DENSE_POINTS:
         raise InputError(
             f"Prediction takes at most {MOST_DENSE_POINTS:,} points; there are {len(series):,}. "
             "Bin the data, or use a stretch of them."
         )
-    if group is not None and str(group) not in groups:
-        raise InputError(f"There is no group {group!r}. The groups: {', '.join(groups) or 'none'}.")
-    index = 0 if group is None else groups.index(str(group))
-    inputs = _checked(x, series.x)
+    index = 0 if group is None else group_number(data, group)
+    inputs = _checked(in_unit_of_x(x, data, "x"), series.x)
     since_epoch = series.scales.since_epoch(inputs)
     means, variances = np.empty((2, len(draws), len(inputs)))
     for row in range(len(draws)):
@@ -47,11 +46,8 @@ def predict(process: Process, draws: Draws, x: Any, group: Any) -> Prediction:
     return Prediction(mean, np.sqrt(draws.weights @ (variances + (means - mean) ** 2)))
 
 
-def _checked(x: Any, known: Array) -> Array:
-    try:
-        inputs = np.array(x, dtype=float, ndmin=known.ndim)
-    except (TypeError, ValueError) as error:
-        raise InputError("x must be numbers, in the units of the data's inputs.") from error
+def _checked(x: Array, known: Array) -> Array:
+    inputs = np.array(x, ndmin=known.ndim)
     if inputs.shape[1:] != known.shape[1:] or not np.isfinite(inputs).all():
         wanted = "(n,)" if known.ndim == 1 else f"(n, {known.shape[1]})"
         raise InputError(f"x must be finite and of shape {wanted}; its shape is {inputs.shape}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.harmonic import SHORTEST_LENGTH_SCALE, PeriodicProcess
 from priorsmith.gp.kernel_algebra import Kernel

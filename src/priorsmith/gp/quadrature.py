@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import gram, lanes, threads
 from priorsmith.compute.elementary import exp, log
 from priorsmith.compute.gram import Columns, Noise, Points
-from priorsmith.compute.lanes import Array, Integers, Lanes, full, kernel, subroutine, view
+from priorsmith.compute.lanes import Lanes, full, kernel, subroutine, view
 from priorsmith.compute.noise_scale import log_scale_integral
 from priorsmith.compute.ridge import integrate
 from priorsmith.gp.harmonic import spectrum

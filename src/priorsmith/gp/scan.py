@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from priorsmith.arrays import Array, Mask
 from priorsmith.compute import progress
-from priorsmith.compute.lanes import Array, Mask
 from priorsmith.errors import InputError
 from priorsmith.gp.folding import sharper
 from priorsmith.gp.harmonic import LENGTH_SCALE, PeriodicProcess
@@ -17,9 +17,10 @@ from priorsmith.gp.passes import Passes
 from priorsmith.gp.zoom import Curve, cells
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reweighted import Reweighted
-from priorsmith.regression import adapt, search, wild
+from priorsmith.regression import adapt, climbs, wild
 from priorsmith.regression.assign import assign
 from priorsmith.regression.estimate import Estimate
+from priorsmith.regression.hints import RELATIVES
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.null import first_estimate, null_problem
 from priorsmith.regression.problem import Problem
@@ -213,7 +214,7 @@ def _summit(
     left = np.exp(-max(log_bayes_factor, 0) / len(series))
     guess |= {name: left * null.values[name] for name in series.per_group("jitter")}
     guess["amplitude"] *= np.sqrt(1 - left**2 + 4 / len(series))
-    return adapt.settle(Estimate(problem, search.near(problem, guess)))
+    return adapt.settle(Estimate(problem, climbs.near(problem, guess)))
 
 
 def _ranked_peaks(curve: Curve, base: Prior, span: float, most: int) -> Array:
@@ -230,7 +231,7 @@ def _ranked_peaks(curve: Curve, base: Prior, span: float, most: int) -> Array:
 
 def _with_relatives(frequencies: Array, leaders: int) -> Array:
     """A shape with two like halves, or one sharp feature, peaks at a multiple of its frequency."""
-    relatives = np.outer(frequencies[:leaders], search.RELATIVES).ravel()
+    relatives = np.outer(frequencies[:leaders], RELATIVES).ravel()
     return np.concatenate([frequencies, relatives, frequencies[leaders : 3 * leaders] / 2])
 
 

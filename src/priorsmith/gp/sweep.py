@@ -9,9 +9,10 @@ import finufft
 import numpy as np
 from numpy.typing import NDArray
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes, threads
 from priorsmith.compute.gram import assemble
-from priorsmith.compute.lanes import WIDTH, Array, Integers, kernel, view
+from priorsmith.compute.lanes import WIDTH, kernel, view
 from priorsmith.gp.quadrature import Nodes, average
 
 # Frequencies in a transform. Padded by a quarter they make a power of two, which is fastest.

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numba import cuda, float64
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import elementary, gram
 from priorsmith.compute.cuda import on_device
 from priorsmith.compute.cuda_launches import sharing_launches
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.gp import quadrature
 from priorsmith.gp.sweep import Sweep, sweeping_with
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers, Mask
+from priorsmith.arrays import Array, Integers, Mask
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reweighted import Reweighted
 

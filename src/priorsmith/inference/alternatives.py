@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.inference.accounting import coupled_names, separate_joints
 from priorsmith.inference.links import Link

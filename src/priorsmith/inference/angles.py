@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.sampling.draws import Draws
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.data import Observations
+from priorsmith.data.inputs import in_unit_of_x
 from priorsmith.errors import InputError
 from priorsmith.gp import kernels
 from priorsmith.gp.hyperposterior import hyperposterior
-from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.regression.series import Series
 from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, positive, whole
 from priorsmith.sampling.draws import Draws, Interval, interval, resample_rows

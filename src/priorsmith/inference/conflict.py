@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from priorsmith.compute.lanes import Array, Integers, Mask
+from priorsmith.arrays import Array, Integers, Mask
 from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import before_data

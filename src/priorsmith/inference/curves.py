@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array, Mask
+from priorsmith.arrays import Array, Mask
 from priorsmith.data import Observations
+from priorsmith.data.inputs import group_number, in_unit_of_x
 from priorsmith.errors import InputError
-from priorsmith.inference.inputs import group_number, in_unit_of_x
 from priorsmith.inference.request import Request
 from priorsmith.regression.signal import Signal
 from priorsmith.regression.structure import Structure

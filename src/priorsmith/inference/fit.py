@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from priorsmith.arrays import Mask
 from priorsmith.compute import progress
-from priorsmith.compute.lanes import Mask
 from priorsmith.data import Observations
-from priorsmith.data.durations import in_time_unit
 from priorsmith.gp.kernels import Kernel
 from priorsmith.gp.modes import Mode, find_modes
 from priorsmith.gp.periods import DETECTION, is_detection, period_warnings
@@ -55,7 +54,7 @@ def fit(
         Request(
             data,
             model,
-            in_time_unit(period_range, data),
+            period_range,
             dict(priors or {}),
             dict(links or {}),
             kernel,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.gp import kernels
 from priorsmith.gp.hyperposterior import HyperPosterior, prepare
@@ -16,9 +16,9 @@ from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import DataDriven, Reuse
 from priorsmith.priors.standard import LogUniform, as_prior
 from priorsmith.regression.assign import lookup, plain
+from priorsmith.regression.hints import PeriodHints, Start
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.problem import Priors
-from priorsmith.regression.search import PeriodHints, Start
 from priorsmith.regression.series import Series
 from priorsmith.regression.structure import Structure
 

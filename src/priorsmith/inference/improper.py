@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import Distribution, Truncated
 from priorsmith.regression.assign import lookup
 from priorsmith.regression.series import Series
 from priorsmith.regression.signal import Values
-from priorsmith.regression.solve import Solution
+from priorsmith.regression.solution import Solution
 from priorsmith.regression.structure import Structure
 
 _DECADES_PER_SIGMA = 2.0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior

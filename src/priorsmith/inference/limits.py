@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from scipy.stats import qmc
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array
+from priorsmith.data.inputs import in_unit_of_x
 from priorsmith.errors import InputError
-from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.priors.base import Prior
 from priorsmith.regression.linear import LinearTerm
 from priorsmith.regression.problem import Problem
 from priorsmith.regression.signal import Polar, Values, joined
-from priorsmith.regression.solve import generator
 from priorsmith.sampling.checks import finite
 from priorsmith.sampling.draws import Draws
+from priorsmith.sampling.seeds import generator
 
 LEVEL = 0.95
 _HIGHEST_LEVEL = 0.999

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.noise_kernels import MOST_DENSE_POINTS, KernelNoise, MatrixNoise
 from priorsmith.priors.base import Prior
 from priorsmith.regression.noise import StandardNoise, jitters
 from priorsmith.regression.signal import Values
-from priorsmith.regression.solve import generator
 from priorsmith.regression.structure import Structure
 from priorsmith.sampling.draws import resample_rows
+from priorsmith.sampling.seeds import generator
 
 if TYPE_CHECKING:
     from priorsmith.inference.result import Fit

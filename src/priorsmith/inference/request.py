@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from priorsmith.data import Observations
+from priorsmith.data.durations import in_time_unit
 from priorsmith.errors import InputError
 from priorsmith.gp.kernels import Kernel
 from priorsmith.gp.noise_kernels import noise_model
@@ -43,6 +44,8 @@ class Request:
                 "model must be a model, such as priorsmith.models.Keplerian() or "
                 "priorsmith.models.Custom(function)."
             )
+        stated = self.model.units(self.series.scales.data)["time"]
+        object.__setattr__(self, "period_range", in_time_unit(self.period_range, stated))
         if self.model.periodic and self.series.x.ndim > 1:
             raise InputError(f"The {self.model.name} model takes one-dimensional times.")
         if self.signals != "auto" and self.signals not in range(1, MOST_SIGNALS + 1):

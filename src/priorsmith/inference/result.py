@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.gp.modes import Mode
 from priorsmith.inference import limits, predictive, remains
@@ -19,8 +19,8 @@ from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import Reuse
 from priorsmith.regression.problem import Problem
-from priorsmith.regression.solve import generator
 from priorsmith.sampling.draws import Draws, Interval
+from priorsmith.sampling.seeds import generator
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.inference.accounting import coupled_names
 from priorsmith.inference.angles import turns
 from priorsmith.inference.guidance import Guidance
@@ -14,11 +14,11 @@ from priorsmith.inference.request import Request
 from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import DataDriven
+from priorsmith.regression.hints import PeriodHints
 from priorsmith.regression.labels import identity
 from priorsmith.regression.problem import Priors
-from priorsmith.regression.search import PeriodHints
 from priorsmith.regression.series import Series
-from priorsmith.regression.solve import Solution
+from priorsmith.regression.solution import Solution
 from priorsmith.sampling.draws import Draws
 
 _FEWEST_EFFECTIVE = 200

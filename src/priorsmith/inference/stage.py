@@ -8,7 +8,14 @@ import numpy as np
 
 from priorsmith.gp.periods import with_range
 from priorsmith.inference import improper
-from priorsmith.inference.accounting import Accounting, Joints, policy_of, separate_joints
+from priorsmith.inference.accounting import (
+    Accounting,
+    Joints,
+    carried_policies,
+    coupled_names,
+    policy_of,
+    separate_joints,
+)
 from priorsmith.inference.guidance import Guidance
 from priorsmith.inference.links import resolve_links
 from priorsmith.inference.request import Request
@@ -17,14 +24,17 @@ from priorsmith.priors.reuse import DataDriven, Reuse
 from priorsmith.priors.reweighted import Reweighted, mixed
 from priorsmith.regression.assign import assign, check_enough_points
 from priorsmith.regression.estimate import Estimate
+from priorsmith.regression.hints import PeriodHints, Start
 from priorsmith.regression.labels import identity
+from priorsmith.regression.locate import locate
 from priorsmith.regression.null import solve_null
 from priorsmith.regression.problem import Priors, Problem
-from priorsmith.regression.search import PeriodHints, Start
 from priorsmith.regression.series import Series
-from priorsmith.regression.solve import Solution, generator, locate, sample_from
+from priorsmith.regression.solution import Solution
+from priorsmith.regression.solve import solve
 from priorsmith.regression.structure import Structure
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS
+from priorsmith.sampling.seeds import generator
 
 _RIVALS = 6
 _DRAFT_DRAWS = 400
@@ -68,7 +78,7 @@ class Stage:
     def guidance(self) -> Guidance:
         request, structure = self.request, self.structure
         stand_ins = {n: improper.stand_in(structure, n, p) for n, p in self.improper.items()}
-        unlinked = [*self.improper, *structure.periods[:-1], *(n for j in self.joints for n in j)]
+        unlinked = [*self.improper, *structure.periods[:-1], *coupled_names(self.joints)]
         links = resolve_links(structure, {**request.links, **dict.fromkeys(unlinked)})
         series = self.previous.remainder if self.previous else structure.series
         period_prior = with_range({}, request.period_range).get("period")
@@ -109,8 +119,7 @@ class Stage:
     def accounting(self) -> Accounting:
         series, policy = self.structure.series, self.policy
         # Models are compared on the same rows, even one that has nothing to link.
-        carried = any(hasattr(p, "reuse") for p in (*self.bases.values(), *self.joints.values()))
-        splits = policy.policy == "split" and not carried
+        splits = policy.policy == "split" and not carried_policies({**self.bases, **self.joints})
         set_aside = policy.rows(series.group, self.request.seed) if splits else None
         return Accounting(self.priors, self.joints, series, set_aside)
 
@@ -171,7 +180,7 @@ class Stage:
 
     def _sampled(self, effective_draws: int) -> Solution:
         rng = generator(self.request.seed, f"fit {self.structure.count}")
-        solution = sample_from(self._located, rng, self.hints, effective_draws)
+        solution = solve(self._located, rng, self.hints, effective_draws)
         improper.check_proper(self.improper, solution)
         return solution
 

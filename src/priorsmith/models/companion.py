@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.optimize import newton
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.data.aliases import tidy_unit
 from priorsmith.errors import InputError
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array
 from priorsmith.errors import InputError
 from priorsmith.regression.assign import check_names
 from priorsmith.regression.scales import WHOLE_CIRCLE, Scales

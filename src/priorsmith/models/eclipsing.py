@@ -7,10 +7,11 @@ from types import MappingProxyType
 import numpy as np
 from scipy import stats
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import exp
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array, Lanes, inlined, kernel, view
+from priorsmith.compute.lanes import Lanes, inlined, kernel, view
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import Distribution, LogUniform, Truncated
 from priorsmith.regression.assign import POSITIVE

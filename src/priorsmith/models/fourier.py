@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import LogUniform, Uniform

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes
 from priorsmith.compute.elementary import cos_sin, exp, log
-from priorsmith.compute.lanes import Array, Lanes, inlined, kernel, view
+from priorsmith.compute.lanes import Lanes, inlined, kernel, view
 
 _PI = math.pi
 

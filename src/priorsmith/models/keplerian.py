@@ -8,11 +8,11 @@ from types import MappingProxyType
 import numpy as np
 from scipy import stats
 
+from priorsmith.arrays import Array
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
-from priorsmith.models.companion import in_si, mass_and_axis
+from priorsmith.models.companion import UNITS, in_si, mass_and_axis
 from priorsmith.models.kepler import velocity_columns
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import Distribution
@@ -50,6 +50,7 @@ class Keplerian(Polar):
     shapes = 12
     has_relatives = True
     sweep = 2_000_000
+    physical_units = MappingProxyType(UNITS)
     conventions = (
         "omega is the star's argument of periastron, and phase the mean anomaly at the epoch. "
         "A positive velocity is away from the observer."
@@ -81,6 +82,15 @@ class Keplerian(Polar):
         seconds, speed = self._unit_sizes(data)
         period, amplitude = values["period"] * seconds, values["amplitude"] * speed
         return mass_and_axis(period, amplitude, values["eccentricity"], masses)
+
+    def assumptions(self) -> list[str]:
+        if self.star_mass is None:
+            return []
+        error = f" ± {self.star_mass_error:g}" if self.star_mass_error else ""
+        return [
+            "m_sin_i and a, the semi-major axis of the relative orbit, take sin i = 1 and a star "
+            f"of {self.star_mass:g}{error} solar masses."
+        ]
 
     def _unit_sizes(self, data: Observations) -> tuple[float, float]:
         return in_si(self.units(data), "time"), in_si(self.units(data), "value")

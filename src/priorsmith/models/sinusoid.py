@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
+from priorsmith.arrays import Array
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array
 from priorsmith.priors.base import Prior
 from priorsmith.regression.assign import POSITIVE
 from priorsmith.regression.scales import WHOLE_CIRCLE, Scales

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 
 Role = Literal["uninformative", "non-committal", "weakly informative", "informative", "data-driven"]
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.special import betainc, betaincinv, expit, logit, ndtr, ndtri
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 
 #: From this many values on, the table repays its cost.
 WORTHWHILE = 50_000

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers, kernel
+from priorsmith.arrays import Array, Integers
+from priorsmith.compute.lanes import kernel
 
 
 def cells(cuts: Array, x: Array) -> Integers:

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.cells import cells

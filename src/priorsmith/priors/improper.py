@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior, Role
 from priorsmith.priors.standard import LogUniform, Uniform

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, ndtri
 
-from priorsmith.compute.lanes import Array, Mask
+from priorsmith.arrays import Array, Mask
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.bounds import Bounds

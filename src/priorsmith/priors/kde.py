@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.bounds import Bounds
 from priorsmith.priors.sample import Sample
 from priorsmith.priors.tabulated import Tabulated, knots_within

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior, Role
 from priorsmith.sampling.checks import finite

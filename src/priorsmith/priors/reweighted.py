@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.priors.cells import cells
 from priorsmith.sampling.weights import log_sum

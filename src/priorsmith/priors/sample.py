@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.bounds import Bounds, Span, completed
 from priorsmith.sampling.checks import checked_numbers, checked_weights

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.beta_table import WORTHWHILE, beta_cdf, beta_ppf

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import exprel
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.cells import cells

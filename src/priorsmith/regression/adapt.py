@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from priorsmith.compute import gram, lanes
-from priorsmith.regression import search
+from priorsmith.regression import climbs
 from priorsmith.regression.estimate import Estimate
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.wild import wild_variances
@@ -47,7 +47,7 @@ def settle(estimate: Estimate) -> Estimate:
 def under(estimate: Estimate, noise: StandardNoise, guess: Mapping[str, float]) -> Estimate:
     """The nearest peak with another noise model."""
     problem = estimate.problem.with_noise(noise)
-    return Estimate(problem, search.near(problem, {**estimate.values, **guess}, like=estimate))
+    return Estimate(problem, climbs.near(problem, {**estimate.values, **guess}, like=estimate))
 
 
 def _wild_points(estimate: Estimate, noise: StandardNoise) -> Change:

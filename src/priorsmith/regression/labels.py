@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.storage import encode
-from priorsmith.regression import search
+from priorsmith.regression import climbs
 from priorsmith.regression.estimate import Estimate
 from priorsmith.regression.problem import Problem
 from priorsmith.regression.signal import Values
@@ -65,7 +65,7 @@ def _swapped(estimate: Estimate) -> Peaks:
         }
         starts.append(problem.space.place(estimate.point, moved))
     z = np.clip(np.concatenate(starts), -6, 6)
-    return search.climb_from(problem, z[np.argsort(-problem.log_density(z))[:6]])
+    return climbs.climb_from(problem, z[np.argsort(-problem.log_density(z))[:6]])
 
 
 def _labelling(periods: Array, anchors: Array) -> Integers:

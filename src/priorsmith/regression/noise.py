@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 from scipy.special import betaln
 
+from priorsmith.arrays import Array, Integers, Mask
 from priorsmith.compute import gram
 from priorsmith.compute.gram import Columns, Points
-from priorsmith.compute.lanes import Array, Integers, Mask
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import Distribution, LogUniform
@@ -53,6 +53,11 @@ class NoiseModel(ABC):
     def ceilings(self) -> Mapping[str, float]:
         """The largest value of each parameter that must also be above zero."""
         return {}
+
+    @property
+    def periods(self) -> list[str]:
+        """The parameters that are periods."""
+        return []
 
     def log_odds(self, series: Series) -> float:
         """What choosing this model from the data costs in evidence."""

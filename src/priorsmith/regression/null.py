@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from priorsmith.priors.base import Prior
-from priorsmith.regression import search
+from priorsmith.regression import adapt, climbs
 from priorsmith.regression.assign import assign
 from priorsmith.regression.estimate import Estimate
+from priorsmith.regression.locate import fitting, locate
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.regression.problem import Problem
-from priorsmith.regression.solve import Solution, solve
+from priorsmith.regression.solution import Solution
+from priorsmith.regression.solve import solve
 from priorsmith.regression.structure import Structure
 
 
@@ -27,7 +29,7 @@ def null_problem(structure: Structure, priors: Mapping[str, Prior | float]) -> P
 def first_estimate(problem: Problem) -> Estimate:
     series = problem.structure.series
     guess = dict.fromkeys(series.per_group("jitter"), series.scales.scatter)
-    return Estimate(problem, search.near(problem, guess))
+    return Estimate(problem, climbs.near(problem, guess))
 
 
 def solve_null(
@@ -39,10 +41,11 @@ def solve_null(
     """`known` is a null already settled on these data, perhaps under other priors."""
     problem = null_problem(structure, priors)
     if not isinstance(noise := problem.structure.noise, StandardNoise):
-        return solve(problem, rng)
+        return solve(locate(problem, rng), rng)
+    # Standard noise alone has one peak, so there is nothing to search for.
     if known is None or not noise.adapts:
-        return solve(problem, rng, start=first_estimate(problem))
-    problem = problem.with_noise(known.problem.structure.noise)
-    return solve(
-        problem, rng, start=Estimate(problem, search.near(problem, known.values, like=known))
-    )
+        start = first_estimate(problem)
+    else:
+        problem = problem.with_noise(known.problem.structure.noise)
+        start = Estimate(problem, climbs.near(problem, known.values, like=known))
+    return solve(fitting(adapt.settle(start), rng), rng)

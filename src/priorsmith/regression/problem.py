@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import ridge, threads
 from priorsmith.compute.gram import Points
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.priors.base import Prior
 from priorsmith.regression.linear import LinearTerm, PolarPair, covers_circle
 from priorsmith.regression.noise import NoiseModel

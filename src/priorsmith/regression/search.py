@@ -1,76 +1,22 @@
 """Finds a posterior's peaks with no starting guess."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import qmc
 
-from priorsmith.compute.lanes import Array, Integers
-from priorsmith.priors.base import Prior
+from priorsmith.arrays import Array, Integers
+from priorsmith.regression.climbs import climb_from, climb_holding
 from priorsmith.regression.estimate import Estimate
-from priorsmith.regression.noise import NoiseModel
+from priorsmith.regression.hints import RELATIVES, PeriodHints
 from priorsmith.regression.problem import Problem
-from priorsmith.regression.space import to_normal
-from priorsmith.sampling.climb import Peaks, climb, distinct
+from priorsmith.sampling.climb import Peaks, distinct
+from priorsmith.sampling.seeds import spread_over_prior
 
-#: For each parameter that stands for a period: those periods, and the map from one to the other.
-Periods = Mapping[str, tuple[Array, Callable[[Array], Array]]]
-
-RELATIVES = (1 / 2, 2, 1 / 3, 3, 1 / 4)  # of a frequency
 _STARTS = 18
 _CLOSE = 10.0  # in log density
 _ECHOING, _ECHOES = 2, 5
-_PRIOR_WIDTH = 0.3
 _SWEPT_CYCLES, _TRIALS_PER_CYCLE = 300, 100
-
-
-class Start(NamedTuple):
-    """A noise model to search under, and likely values. The first of those suit any period."""
-
-    noise: NoiseModel
-    settings: Sequence[Mapping[str, float]]
-
-
-@dataclass(frozen=True, eq=False)
-class PeriodHints:
-    """What a scan knows about the parameter `name`, which is `from_period` of a period.
-
-    `peaks` are frequencies, best first, and `bounds` their range. `rivals` are further
-    frequencies for the periods of other signals.
-    """
-
-    name: str
-    guide: Prior
-    peaks: Array
-    bounds: tuple[float, float]
-    starts: Sequence[Start]
-    from_period: Callable[[Array], Array] = np.asarray
-    rivals: Mapping[str, Array] = field(default_factory=dict)
-
-
-def spread_over_prior(count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Evenly spread standard normal points."""
-    points = qmc.Sobol(dimension, rng=rng).random_base2(max(0, int(np.ceil(np.log2(count)))))
-    return ndtri(np.clip(points[:count], 1e-9, 1 - 1e-9))
-
-
-def near(problem: Problem, guess: Mapping[str, Any], like: Estimate | None = None) -> Peaks:
-    """The peaks above guesses, as many as its longest entry has values.
-
-    `like` is a similar problem's estimate, whose widths give a head start.
-    """
-    space, count = problem.space, max(map(np.size, guess.values()), default=1)
-    starts = np.clip(space.place(np.full((count, len(space)), 0.1), guess), -6, 6)
-    if like is None:
-        return climb_from(problem, starts)
-    known = np.linalg.norm(like.peaks.factors[np.argmax(like.peaks.log_masses)], axis=1)
-    axes, widths = like.problem.space.axes, _widths(problem, starts)
-    for name in space.axes.keys() & axes.keys():
-        widths[:, space.axes[name]] = np.minimum(widths[:, space.axes[name]], known[axes[name]])
-    return climb(problem.log_density, starts, widths[:, :, None] * np.eye(len(space)))
 
 
 def from_prior(problem: Problem, rng: np.random.Generator, effort: int = 1) -> Peaks:
@@ -94,37 +40,36 @@ def from_hints(
     frequencies = _trial_frequencies(problem, hints, rng, effort)
     starts = min(_STARTS, 2 + len(hints.peaks) + signal.shapes) * effort
     peaks = _climb_best(problem, hints, settings, frequencies, rng, starts)
-    # A sharp feature seen in few cycles fits fractions of its period too. The peak's own
-    # frequency is exact enough to leave only the shape to search for at its relatives.
     for name in problem.structure.periods if signal.has_relatives or hints.rivals else ():
-        if name not in problem.space.free:
-            continue
-        found, structure = Estimate(problem, peaks).values, problem.structure
-        tried = np.append(np.array(RELATIVES) / found[name], hints.rivals.get(name, []))
-        tried = tried[problem.space.free[name].pdf(1 / tried) > 0]
-        own = {
-            structure.of_signal(n, structure.periods.index(name)) for n in structure.signal_defaults
-        }
-        own_settings = {
-            n: v for n, v in settings[0].items() if n in own and n.startswith(signal.size)
-        }
-        others = {n: v for n, v in found.items() if n not in own} | own_settings
-        if len(tried):
-            frequencies = np.repeat(tried, 24 * signal.shapes // structure.count + 1)
-            peaks = distinct(
-                peaks
-                + _climb_best(
-                    problem,
-                    replace(hints, name=name),
-                    [others],
-                    frequencies,
-                    rng,
-                    3,
-                    peaks.heights[0],
-                )
-            )
+        if name in problem.space.free:
+            peaks = _with_relatives(problem, peaks, replace(hints, name=name), settings[0], rng)
     # What one echo finds has echoes of its own.
     return _echoes(problem, _echoes(problem, peaks))
+
+
+def _with_relatives(
+    problem: Problem,
+    peaks: Peaks,
+    hints: PeriodHints,
+    settings: Mapping[str, float],
+    rng: np.random.Generator,
+) -> Peaks:
+    """A sharp feature seen in few cycles fits fractions of its period too. The peak's own
+    frequency is exact enough to leave only the shape to search for at its relatives."""
+    found, structure, name = Estimate(problem, peaks).values, problem.structure, hints.name
+    assert structure.signal
+    tried = np.append(np.array(RELATIVES) / found[name], hints.rivals.get(name, []))
+    tried = tried[problem.space.free[name].pdf(1 / tried) > 0]
+    if not len(tried):
+        return peaks
+    index = structure.periods.index(name)
+    own = {structure.of_signal(n, index) for n in structure.signal_defaults}
+    size = structure.of_signal(structure.signal.size, index)
+    start = {n: v for n, v in found.items() if n not in own}
+    start |= {n: v for n, v in settings.items() if n == size}
+    frequencies = np.repeat(tried, 24 * structure.signal.shapes // structure.count + 1)
+    more = _climb_best(problem, hints, [start], frequencies, rng, 3, to_beat=peaks.heights[0])
+    return distinct(peaks + more)
 
 
 def _climb_best(
@@ -152,12 +97,12 @@ def _climb_best(
     structure = problem.structure
     others = [k for k, name in enumerate(structure.periods) if name != hints.name]
     held = [axis for k in others for axis in structure.signal_axes(space, k)]
-    peaks = climb_from(problem, starts, periods, to_beat, held)
-    close = np.count_nonzero(peaks.heights > max(peaks.heights[0], to_beat) - _CLOSE)
+    points, heights = climb_holding(problem, starts, held, periods, to_beat)
+    close = np.count_nonzero(heights > max(heights[0], to_beat) - _CLOSE)
     kept = int(np.clip(close, 0 if np.isfinite(to_beat) else 3, 6 if structure.count < 4 else 3))
     if not kept:
-        return Peaks(starts[:0], peaks.heights[:0], np.empty((0, len(space), len(space))))
-    return climb_from(problem, peaks.points[:kept], to_beat=to_beat)
+        return Peaks(starts[:0], heights[:0], np.empty((0, len(space), len(space))))
+    return climb_from(problem, points[:kept], to_beat=to_beat)
 
 
 def _guesses(
@@ -239,41 +184,3 @@ def _apart(heights: Array, cycles: Array, most: int) -> Integers:
         crowd += np.abs(cycles - cycles[row]) < 0.3
         crowd[row] = np.inf
     return order[chosen]
-
-
-def climb_from(
-    problem: Problem,
-    starts: Array,
-    periods: Periods | None = None,
-    to_beat: float = -np.inf,
-    held: Sequence[int] = (),
-) -> Peaks:
-    """Axes that are `held` stay where the first start has them, and are left out of the factors."""
-    moving = np.delete(np.arange(len(problem.space)), held)
-
-    def embedded(points: Array) -> Array:
-        z = np.repeat(starts[:1], len(points), axis=0)
-        z[:, moving] = points
-        return z
-
-    factors = _widths(problem, starts, periods)[:, moving, None] * np.eye(len(moving))
-    peaks = climb(
-        lambda z: problem.log_density(embedded(z)), starts[:, moving], factors, to_beat=to_beat
-    )
-    return replace(peaks, points=embedded(peaks.points))
-
-
-def _widths(problem: Problem, starts: Array, periods: Periods | None = None) -> Array:
-    """A period's peak is far narrower than its prior: about a twentieth of a cycle in the span."""
-    structure, space = problem.structure, problem.space
-    values = space.values(starts) if structure.periods else {}
-    own: Periods = {name: (values[name], np.asarray) for name in structure.periods}
-    widths = np.full(starts.shape, _PRIOR_WIDTH)
-    for name, (period, transform) in {**own, **(periods or {})}.items():
-        if name in space.free:
-            step = np.minimum(0.05 * period / structure.series.span, 0.1)
-            low, high = (
-                to_normal(space.free[name], transform(period * (1 + s))) for s in (-step, step)
-            )
-            widths[:, space.axes[name]] = np.clip(abs(high - low) / 2, 1e-12, _PRIOR_WIDTH)
-    return widths

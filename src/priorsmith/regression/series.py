@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute.gram import Points
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.data import Observations
 from priorsmith.data.arrays import as_floats
 from priorsmith.errors import InputError

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Columns
-from priorsmith.compute.lanes import Array, Integers
 from priorsmith.data import Observations
 from priorsmith.priors.base import Prior
 from priorsmith.regression.scales import Scales
@@ -53,6 +53,8 @@ class Signal(ABC):
     size = "amplitude"
     #: The most that `width` can be, if it differs between draws whose coefficients are kept.
     most_columns = 0
+    #: The unit of each quantity that `physical` gives.
+    physical_units: Mapping[str, str] = MappingProxyType({})
     #: Shown with the results.
     conventions = ""
 
@@ -93,6 +95,10 @@ class Signal(ABC):
     ) -> dict[str, Array]:
         """Quantities to report that need the data's units, or draws of something known apart."""
         return {}
+
+    def assumptions(self) -> list[str]:
+        """What `physical` rests on, to show beside it."""
+        return []
 
     def units(self, data: Observations) -> dict[str, str | None]:
         """Of time and value, where known."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import Uniform
 from priorsmith.sampling.mixture import Guide

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.regression.noise import NoiseModel
 from priorsmith.regression.series import Series

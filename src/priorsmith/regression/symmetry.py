@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers, Mask
+from priorsmith.arrays import Array, Integers, Mask
 from priorsmith.errors import InputError
 from priorsmith.regression.estimate import Estimate
 from priorsmith.regression.problem import Problem

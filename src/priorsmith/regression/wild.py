@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Mask
+from priorsmith.arrays import Array, Mask
 from priorsmith.compute.smoother import leave_one_out
 from priorsmith.regression.estimate import Estimate
 from priorsmith.regression.noise import StandardNoise, log_odds_of_wild

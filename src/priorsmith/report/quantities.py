@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.inference.result import Fit
-from priorsmith.models import Keplerian, companion
 from priorsmith.regression.assign import plain
 from priorsmith.report.verdict import claims_signal
 from priorsmith.sampling.draws import Interval
@@ -39,7 +38,7 @@ def unit_of(result: Result, name: str) -> str:
         return units["time"] or ""
     if kind in _VALUES or (model and kind in _VALUES_IF_PERIODIC):
         return units["value"] or ""
-    return companion.UNITS.get(kind, "") if isinstance(model, Keplerian) else ""
+    return model.physical_units.get(kind, "") if model else ""
 
 
 def quantities(result: Result, intervals: Mapping[str, Interval]) -> list[Quantity]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.inference.limits import LEVEL
 from priorsmith.inference.result import Fit
-from priorsmith.models import Keplerian
 from priorsmith.priors.base import Prior
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.standard import LogUniform
@@ -151,12 +150,7 @@ def _priors(
 
 def conventions_section(fit: Fit) -> Section:
     lines = [fit.model.conventions] if fit.model.conventions else []
-    if isinstance(fit.model, Keplerian) and fit.model.star_mass and fit.signals:
-        error = f" ± {fit.model.star_mass_error:g}" if fit.model.star_mass_error else ""
-        lines.append(
-            f"m_sin_i and a, the semi-major axis of the relative orbit, take sin i = 1 and a star "
-            f"of {fit.model.star_mass:g}{error} solar masses."
-        )
+    lines += fit.model.assumptions() if fit.signals else []
     if fit.model.periodic:
         lines.append(f"The epoch is {fit.epoch:.15g}, in the data's own time system.")
     return Section("Conventions", lines=lines)

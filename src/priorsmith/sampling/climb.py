@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 
 _PROBE = 0.1  # in standard deviations of the current estimate
 _STEP_LENGTHS = np.array([2.5, 1.0, 0.6, 0.3, 0.1, 0.02, 0.002])

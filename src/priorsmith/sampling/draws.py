@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array, Integers
+from priorsmith.arrays import Array, Integers
 from priorsmith.sampling.weights import effective_size
 
 _MEDIAN_AND_90_PERCENT = (0.5, 0.05, 0.95)

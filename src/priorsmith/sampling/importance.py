@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
+from priorsmith.arrays import Array
 from priorsmith.compute import progress
-from priorsmith.compute.lanes import Array
 from priorsmith.sampling import proposals
 from priorsmith.sampling.climb import Peaks
 from priorsmith.sampling.draws import resample_rows

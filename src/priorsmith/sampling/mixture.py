@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes, threads
 from priorsmith.compute.elementary import exp, log
-from priorsmith.compute.lanes import Array, full, kernel, view
+from priorsmith.compute.lanes import full, kernel, view
 
 
 class Guide(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.sampling.climb import Peaks, climb
 from priorsmith.sampling.mixture import Guide, Mixture, square_root
 from priorsmith.sampling.weights import effective_size, normalised

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.sampling.checks import as_draws, checked_numbers, is_named, whole
 from priorsmith.sampling.draws import Draws, resample_rows

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 
 _WORTH_A_SHEAR = 0.12  # the drop in an axis's log width
 _WORTH_A_TERM = 0.03

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.sampling.climb import Peaks
 
 _REACH = 2.5  # standard deviations of a normal, at whose drop the two sides are compared

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.sampling import proposals
 from priorsmith.sampling.draws import resample_rows
 from priorsmith.sampling.mixture import Mixture

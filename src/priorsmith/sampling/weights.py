@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 
 PARETO_LIMIT = 0.7
 

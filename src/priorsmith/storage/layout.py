@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.data import Observations
 from priorsmith.errors import InputError
 from priorsmith.inference.angles import unwrapped
-from priorsmith.regression.solve import generator
 from priorsmith.sampling.draws import Draws, resample_rows
+from priorsmith.sampling.seeds import generator
 
 
 def datatree(draws: Draws, data: Observations, seed: int) -> xr.DataTree:

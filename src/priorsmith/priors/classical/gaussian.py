@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import gammaln
 
+from priorsmith.arrays import Array
 from priorsmith.compute import lanes, ridge
-from priorsmith.compute.lanes import Array
 from priorsmith.compute.noise_scale import log_scale_integral
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior

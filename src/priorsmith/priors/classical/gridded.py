@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.joint import JointPrior

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior
 from priorsmith.priors.bounds import Bounds, Span, completed, pair_for_each

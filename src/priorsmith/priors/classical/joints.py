@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import betaincinv, gammaln, ndtri, xlogy
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.priors.joint import JointPrior
 from priorsmith.priors.standard import Distribution

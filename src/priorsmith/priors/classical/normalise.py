@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.priors.base import Prior, Role
 from priorsmith.priors.bounds import Span

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import ndtr
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.priors.classical.normalise import Density
 from priorsmith.priors.joint import JointPrior

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.priors.base import Prior
 from priorsmith.priors.bounds import Span
 from priorsmith.priors.improper import no_quantiles

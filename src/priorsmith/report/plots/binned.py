@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 from scipy.special import ndtr
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
 from priorsmith.report.plots.axes import PLAIN, add_legend
 
 #: From the edges of bins to the probability in each.

@@ -8,10 +8,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from priorsmith.compute.lanes import Array
+from priorsmith.arrays import Array
+from priorsmith.data.inputs import in_unit_of_x
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import HyperPosterior
-from priorsmith.inference.inputs import in_unit_of_x
 from priorsmith.inference.result import Fit
 from priorsmith.report.formatting import estimate, with_unit
 from priorsmith.report.plots.axes import PLAIN, axes_or_new, labelled, literal

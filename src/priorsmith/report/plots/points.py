@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from priorsmith.compute.lanes import Array, Mask
+from priorsmith.arrays import Array, Mask
 from priorsmith.data import Observations
-from priorsmith.inference.inputs import group_number
+from priorsmith.data.inputs import group_number
 from priorsmith.report.plots.axes import PLAIN, add_legend, labelled
 from priorsmith.report.quantities import Result, units_of
 

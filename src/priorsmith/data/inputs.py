@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from priorsmith.compute.lanes import Array
-from priorsmith.data import Observations
+from priorsmith.arrays import Array
 from priorsmith.data.aliases import tidy_unit
 from priorsmith.data.arrays import as_floats, unit_of
+from priorsmith.data.observations import Observations
 from priorsmith.errors import InputError
 
 
