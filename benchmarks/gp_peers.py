@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import priorsmith as ps
 from benchmarks.workloads import WORKLOADS
-from priorsmith.gp.kernels import Matern, Periodic, SquaredExponential
+from priorsmith.gp.kernels import Matern, Periodic, PowerExponential, SquaredExponential
 from priorsmith.regression.problem import Problem
 from priorsmith.sampling.draws import interval
 
@@ -74,23 +74,30 @@ BATCHES = {
         lambda a, length: celerite2.terms.Matern32Term(sigma=a, rho=length, eps=1e-5),
     ),
     "squared exp.": (SquaredExponential(), lambda r: np.exp(np.maximum(-0.5 * r * r, -150)), None),
+    "power exp.": (
+        PowerExponential(alpha=1.5),
+        lambda r: np.exp(np.maximum(-(r**1.5), -150)),
+        None,
+    ),
 }
 
 
-def batch(name, points):
+def batch(name, points, lengths=(0.5, 5)):
     kernel, correlation, term = BATCHES[name]
-    rng, count = np.random.default_rng(0), 256 if term or points < 200 else 32
+    rng, count = np.random.default_rng(0), 256
     t, y, error = np.sort(rng.uniform(0, 100, points)), rng.normal(size=points), np.ones(points)
     hyper = ps.hyperposterior(ps.Observations(t, y, error), kernel, priors={"offset": 0})
-    pairs, zeros = rng.uniform(0.5, 5, (count, 2)), np.zeros(count)
+    pairs, zeros = rng.uniform((0.5, lengths[0]), (5, lengths[1]), (count, 2)), np.zeros(count)
     values = {"amplitude": pairs[:, 0], "length_scale": pairs[:, 1]}
-    values |= {"offset": zeros, "jitter": zeros}
+    values |= {"offset": zeros, "jitter": zeros, "alpha": zeros + 1.5}
     problem = Problem(hyper.structure, hyper.priors, collapse=False)
     ours, found = timed(lambda: problem.integrate(values)[0], 4)
     peers = {"celerite2": celerite_likelihood(term, t, y, error)} if term else {}
     if points < 200 or not term:
         peers["SciPy"] = scipy_likelihood(correlation, t, y, error)
-    line = f"{name:13}{points:6} points: priorsmith {ours / count * 1e6:8.1f} µs"
+    line = (
+        f"{name:13}{points:6} points, ℓ to {lengths[1]:2}: priorsmith {ours / count * 1e6:8.1f} µs"
+    )
     for peer, likelihood in peers.items():
         seconds, expected = timed(lambda f=likelihood: [f(*pair) for pair in pairs], 3)
         line += f"; {peer} {seconds / ours:.1f} times as long, "
@@ -101,7 +108,8 @@ def batch(name, points):
 def batches():
     for name, (*_, term) in BATCHES.items():
         for points in (34, 60, 158, 600, 10_000)[: 5 if term else 4]:
-            batch(name, points)
+            for lengths in ((0.5, 5), (5, 50))[: 1 if term else 2]:
+                batch(name, points, lengths)
 
 
 def particles():

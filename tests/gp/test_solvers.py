@@ -14,7 +14,7 @@ from priorsmith.gp.kernels import (
     QuasiPeriodic,
     SquaredExponential,
 )
-from priorsmith.gp.noise_kernels import correlated
+from priorsmith.gp.noise_choice import correlated
 from priorsmith.regression.assign import assign
 from priorsmith.regression.problem import Problem
 from priorsmith.regression.series import Series
@@ -91,6 +91,17 @@ def test_the_linear_time_solver(kernel, monkeypatch):
 )
 def test_the_batched_dense_solvers(kernel, data):
     check_against_dense(data, kernel)
+
+
+@pytest.mark.parametrize(
+    "data", [observations(300), observations(256, even=True), observations(130, (2,))]
+)
+@pytest.mark.parametrize("lengths", [(0.02, 1), (0.3, 60), (10, 400)])
+def test_short_reaches_and_long_waves_leave_nothing_out(data, lengths):
+    prior = stats.loguniform(*lengths)
+    check_against_dense(data, SquaredExponential(length_scale=prior))
+    check_against_dense(data, PowerExponential(length_scale=prior) + QuasiPeriodic(decay=prior))
+    check_against_dense(data, Periodic() * SquaredExponential(length_scale=prior))
 
 
 @pytest.mark.parametrize("groups", [1, 2])

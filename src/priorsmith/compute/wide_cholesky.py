@@ -1,7 +1,7 @@
 """Gram matrices under a covariance too large for a problem in each lane.
 
 Here the lanes hold neighbouring columns of one matrix. The design is appended as further columns,
-which the factorisation UᵀU leaves whitened.
+which the factorisation UᵀU leaves whitened. Zeros at the top of a column are skipped.
 """
 
 import math
@@ -16,12 +16,17 @@ from priorsmith.compute.lanes import WIDTH, Lanes, kernel, subroutine, view
 _PANEL = 6
 
 
-def grams(table: Array, index: Integers, white: Array, design: Array) -> tuple[Array, Array]:
-    """In problem p, points i and j have covariance table[p, index[i, j]], plus white[p, i]."""
+def grams(
+    table: Array, index: Integers, tops: Integers, white: Array, design: Array
+) -> tuple[Array, Array]:
+    """In problem p, points i and j have covariance table[p, index[i, j]], plus white[p, i].
+
+    The points before tops[p, b] are independent of all those in block b.
+    """
     problems, count, size = design.shape
     gram, log_determinant = np.zeros((problems, size, size)), np.zeros(problems)
     work = lanes.empty(-(-(count + size) // WIDTH), count + _PANEL)
-    _each(table, index, white, np.ascontiguousarray(design), work, gram, log_determinant)
+    _each(table, index, tops, white, np.ascontiguousarray(design), work, gram, log_determinant)
     return gram, log_determinant
 
 
@@ -29,6 +34,7 @@ def grams(table: Array, index: Integers, white: Array, design: Array) -> tuple[A
 def _each(
     table: Array,
     index: Integers,
+    tops: Integers,
     white: Array,
     design: Array,
     work: Array,
@@ -37,14 +43,17 @@ def _each(
 ) -> None:
     """work[b, i, l] is row i and column b × WIDTH + l."""
     count, size = design.shape[1:]
+    first_rows = np.zeros(len(work), dtype=np.int64)
     for p in range(len(design)):
         entries = table[p]
+        first_rows[: count // WIDTH] = tops[p, : count // WIDTH]
         # The padding takes part in the arithmetic, where stale numbers could be slow ones.
-        work[-1] = 0.0
+        work[count // WIDTH :] = 0.0
         work[:, count:] = 0.0
         for start in range(0, count, WIDTH):
             width = min(WIDTH, count - start)
-            for i in range(start + width):
+            top = tops[p, start // WIDTH]
+            for i in range(top, start + width):
                 row, wanted = work[start // WIDTH, i], index[i, start : start + width]
                 for lane in range(width):
                     row[lane] = entries[np.uint64(wanted[lane])]
@@ -52,7 +61,7 @@ def _each(
             work[i // WIDTH, i, i % WIDTH] += white[p, i]
             for k in range(size):
                 work[(count + k) // WIDTH, i, (count + k) % WIDTH] = design[p, i, k]
-        log_determinant[p] = _factorise(work, view(work), count)
+        log_determinant[p] = _factorise(work, view(work), count, tops[p], first_rows)
         if log_determinant[p] == np.inf:
             continue
         for k in range(size):
@@ -66,15 +75,22 @@ def _each(
 
 
 @subroutine
-def _factorise(numbers: Array, matrix: Lanes, count: int) -> float:
-    """Two views of one matrix. Returns the log-determinant; infinity if there is no factor."""
+def _factorise(
+    numbers: Array, matrix: Lanes, count: int, tops: Integers, first_rows: Integers
+) -> float:
+    """Two views of one matrix. Returns the log-determinant; infinity if there is no factor.
+
+    `first_rows` are `tops`, but zero for the blocks that hold the design.
+    """
     log_determinant, j = 0.0, 0
     while j < count:
         home, lane = j // WIDTH, j % WIDTH
         rows = min(_PANEL, WIDTH - lane, count - j)
         at = min(lane, WIDTH - _PANEL)
         for block in range(home, matrix.shape[0]):
-            _subtract_earlier_rows(numbers[home], matrix[block], j, at, lane - at)
+            first = max(first_rows[block], tops[home])
+            if first < j:
+                _subtract_earlier_rows(numbers[home], matrix[block], first, j, at, lane - at)
         for r in range(rows):
             pivot = numbers[home, j + r, lane + r]
             if not pivot > 0:
@@ -82,6 +98,8 @@ def _factorise(numbers: Array, matrix: Lanes, count: int) -> float:
             log_determinant += math.log(pivot)
             reciprocal = 1 / math.sqrt(pivot)
             for block in range(home, matrix.shape[0]):
+                if first_rows[block] > j + r:
+                    continue
                 finished = matrix[block, j + r] * reciprocal
                 matrix[block, j + r] = finished
                 for later in range(r + 1, rows):
@@ -91,13 +109,15 @@ def _factorise(numbers: Array, matrix: Lanes, count: int) -> float:
 
 
 @subroutine
-def _subtract_earlier_rows(own: Array, block: Lanes, j: int, at: int, done: int) -> None:
+def _subtract_earlier_rows(
+    own: Array, block: Lanes, first: int, j: int, at: int, done: int
+) -> None:
     """From the panel at row j. At a block's edge it starts `done` rows early, and keeps those."""
     top = j - done
     a, b, c = block[top], block[top + 1], block[top + 2]
     d, e, f = block[top + 3], block[top + 4], block[top + 5]
     column = np.uint64(at)
-    for k in range(j):
+    for k in range(first, j):
         row, factors = block[k], own[k, column:]
         a, b, c = a - factors[0] * row, b - factors[1] * row, c - factors[2] * row
         d, e, f = d - factors[3] * row, e - factors[4] * row, f - factors[5] * row

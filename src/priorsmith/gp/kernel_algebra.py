@@ -19,6 +19,8 @@ from priorsmith.priors.base import Prior
 from priorsmith.regression.scales import Scales
 from priorsmith.regression.signal import Values
 
+FADED = 37.0
+
 
 class Kernel(ABC):
     """A sum of products of factors."""
@@ -69,17 +71,23 @@ class Kernel(ABC):
         ]
         return reduce(add, (reduce(mul, (parts[k] for k in term)) for term in self.terms))
 
-    def components(self, values: Values) -> list[Component] | None:
-        """The same covariance in one dimension, in the linear-time solver's form, if it has one."""
+    def components(self, values: Values, span: float) -> list[Component] | None:
+        """The covariance at lags up to `span`, in the linear-time solver's form, if it has one."""
         parts = []
         for factor, own in zip(self.factors, self._by_factor(values), strict=True):
-            if (found := factor.expansion(own)) is None:
+            if (found := factor.expansion(own, span)) is None:
                 return None
             parts.append([c._replace(variance=c.variance * own["amplitude"] ** 2) for c in found])
         combinations = [c for term in self.terms for c in product(*(parts[k] for k in term))]
         if not all(map(Component.can_multiply, combinations)):
             return None
         return [reduce(Component.times, combination) for combination in combinations]
+
+    def reach(self, values: Values) -> Array:
+        """The distance beyond which the covariance is lost in the rounding of the variance."""
+        pairs = zip(self.factors, self._by_factor(values), strict=True)
+        parts = [np.asarray(factor.fades_by(own)) for factor, own in pairs]
+        return reduce(np.maximum, (reduce(np.minimum, (parts[k] for k in t)) for t in self.terms))
 
     @cached_property
     def _fixed(self) -> dict[str, Any]:
@@ -150,9 +158,13 @@ class Factor(Kernel):
     @abstractmethod
     def correlation(self, lags: Array, values: Values) -> Array: ...
 
-    def expansion(self, values: Values) -> list[Component] | None:
+    def expansion(self, values: Values, span: float) -> list[Component] | None:
         """The correlation as a sum that the linear-time solver takes, if it is one."""
         return None
+
+    def fades_by(self, values: Values) -> Array | float:
+        """The distance beyond which the correlation is below exp(-FADED)."""
+        return np.inf
 
     def form_for(self, points: int) -> "Factor":
         return self

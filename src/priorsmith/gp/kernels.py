@@ -11,7 +11,7 @@ from priorsmith.arrays import Array
 from priorsmith.compute.semiseparable import Component
 from priorsmith.errors import InputError
 from priorsmith.gp.harmonic import LENGTH_SCALE, SHORTEST_LENGTH_SCALE, harmonics_needed, spectrum
-from priorsmith.gp.kernel_algebra import Factor, Kernel
+from priorsmith.gp.kernel_algebra import FADED, Factor, Kernel
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import LogUniform, Uniform
 from priorsmith.regression.scales import DEFAULT, Scales
@@ -29,6 +29,7 @@ __all__ = [
 ALPHA = Uniform(0.1, 2.0, **DEFAULT)
 LONG_SERIES = 1000
 _LEFT_OUT = 1e-13
+_MOST_WAVES = 40
 # exp is many times slower where it underflows, and so are products of what it returns.
 _NEGLIGIBLE = -150.0
 
@@ -61,6 +62,21 @@ class SquaredExponential(Radial):
     def correlation(self, lags: Array, values: Values) -> Array:
         return _decayed(_squared_distance(lags) * (-0.5 / values["length_scale"] ** 2))
 
+    def fades_by(self, values: Values) -> Array:
+        return np.sqrt(2 * FADED) * values["length_scale"]
+
+    def expansion(self, values: Values, span: float) -> list[Component] | None:
+        """The Fourier series of copies that are too far apart to overlap within the span."""
+        sigmas, length_scale = np.sqrt(-2 * np.log(_LEFT_OUT)), values["length_scale"]
+        period = span + sigmas * length_scale
+        step = 2 * np.pi * length_scale / period
+        if step.min() * _MOST_WAVES < sigmas:
+            return None
+        orders = np.arange(int(sigmas / step.min()) + 1)
+        shares = step * np.sqrt(2 / np.pi) * np.exp(-0.5 * np.multiply.outer(orders, step) ** 2)
+        waves = [Component(shares[j], frequency=j / period) for j in orders[1:]]
+        return [Component(shares[0] / 2), *waves]
+
 
 @dataclass(frozen=True, kw_only=True)
 class PowerExponential(Radial):
@@ -73,6 +89,9 @@ class PowerExponential(Radial):
     def correlation(self, lags: Array, values: Values) -> Array:
         distance = np.sqrt(_squared_distance(lags))
         return _decayed(-((distance / values["length_scale"]) ** values["alpha"]))
+
+    def fades_by(self, values: Values) -> Array:
+        return FADED ** (1 / np.maximum(values["alpha"], 0.1)) * values["length_scale"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +110,7 @@ class Matern(Radial):
             1 if self.nu == 0.5 else 1 + s if self.nu == 1.5 else 1 + s + s * s / 3
         )
 
-    def expansion(self, values: Values) -> list[Component]:
+    def expansion(self, values: Values, span: float) -> list[Component]:
         rate = np.sqrt(2 * self.nu) / values["length_scale"]
         return [Component(1.0, rate, stretch=rate, order=int(self.nu + 0.5))]
 
@@ -127,7 +146,7 @@ class Periodic(Cyclic):
         powered = sine if np.all(alpha == 2) else sine ** (alpha / 2)
         return _decayed(powered * (-2 / values["length_scale"] ** alpha))
 
-    def expansion(self, values: Values) -> list[Component] | None:
+    def expansion(self, values: Values, span: float) -> list[Component] | None:
         length_scales = np.atleast_1d(values["length_scale"])
         shortest = length_scales.min(keepdims=True)
         if np.any(values["alpha"] != 2) or shortest[0] < SHORTEST_LENGTH_SCALE:
@@ -171,13 +190,16 @@ class QuasiPeriodic(Cyclic):
         wave = constant + first * cosine + second * (2 * cosine * cosine - 1)
         return wave * _decayed(-np.sqrt(distance) / values["decay"])
 
-    def expansion(self, values: Values) -> list[Component] | None:
+    def expansion(self, values: Values, span: float) -> list[Component] | None:
         if not self.linear_time:
             return None
         return [
             Component(share, 1 / values["decay"], j / values["period"] if j else None)
             for j, share in enumerate(self._shares(values))
         ]
+
+    def fades_by(self, values: Values) -> Array | float:
+        return np.inf if self.linear_time else np.sqrt(2 * FADED) * values["decay"]
 
     def _shares(self, values: Values) -> Array:
         shares = spectrum(values["length_scale"].astype(float).ravel(), 2).T

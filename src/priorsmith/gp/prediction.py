@@ -9,7 +9,8 @@ from priorsmith.arrays import Array
 from priorsmith.data.inputs import group_number, in_unit_of_x
 from priorsmith.errors import InputError
 from priorsmith.gp import dense
-from priorsmith.gp.noise_kernels import MOST_DENSE_POINTS, KernelNoise, MatrixNoise
+from priorsmith.gp.kernel_noise import MOST_DENSE_POINTS, KernelNoise
+from priorsmith.gp.matrix_noise import MatrixNoise
 from priorsmith.gp.process import Process
 from priorsmith.regression.noise import StandardNoise
 from priorsmith.sampling.draws import Draws

@@ -12,13 +12,10 @@ from priorsmith.arrays import Array
 from priorsmith.errors import InputError
 from priorsmith.gp.harmonic import SHORTEST_LENGTH_SCALE, PeriodicProcess
 from priorsmith.gp.kernel_algebra import Kernel
+from priorsmith.gp.kernel_noise import MOST_DENSE_POINTS, KernelNoise
 from priorsmith.gp.kernels import Cyclic, Periodic
-from priorsmith.gp.noise_kernels import (
-    MOST_DENSE_POINTS,
-    KernelNoise,
-    MatrixNoise,
-    noise_model,
-)
+from priorsmith.gp.matrix_noise import MatrixNoise
+from priorsmith.gp.noise_choice import noise_model
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import as_prior
 from priorsmith.regression.assign import lookup

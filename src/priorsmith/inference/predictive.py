@@ -7,7 +7,8 @@ import numpy as np
 
 from priorsmith.arrays import Array
 from priorsmith.errors import InputError
-from priorsmith.gp.noise_kernels import MOST_DENSE_POINTS, KernelNoise, MatrixNoise
+from priorsmith.gp.kernel_noise import MOST_DENSE_POINTS, KernelNoise
+from priorsmith.gp.matrix_noise import MatrixNoise
 from priorsmith.priors.base import Prior
 from priorsmith.regression.noise import StandardNoise, jitters
 from priorsmith.regression.signal import Values

@@ -9,7 +9,7 @@ from priorsmith.data import Observations
 from priorsmith.data.durations import in_time_unit
 from priorsmith.errors import InputError
 from priorsmith.gp.kernels import Kernel
-from priorsmith.gp.noise_kernels import noise_model
+from priorsmith.gp.noise_choice import noise_model
 from priorsmith.priors.reuse import Reuse
 from priorsmith.regression.assign import check_names
 from priorsmith.regression.noise import NoiseModel

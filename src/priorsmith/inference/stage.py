@@ -31,7 +31,7 @@ from priorsmith.regression.null import solve_null
 from priorsmith.regression.problem import Priors, Problem
 from priorsmith.regression.series import Series
 from priorsmith.regression.solution import Solution
-from priorsmith.regression.solve import solve
+from priorsmith.regression.solve import refined, solve
 from priorsmith.regression.structure import Structure
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS
 from priorsmith.sampling.seeds import generator
@@ -186,6 +186,9 @@ class Stage:
 
     @cached_property
     def solution(self) -> Solution:
+        if self.request.signals == "auto" and self.previous and not self.improper:
+            rng = generator(self.request.seed, f"refine {self.structure.count}")
+            return refined(self.draft, rng) or self._sampled(EFFECTIVE_DRAWS)
         return self._sampled(EFFECTIVE_DRAWS)
 
     @cached_property

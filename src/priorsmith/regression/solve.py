@@ -1,6 +1,7 @@
 """From a problem's peaks to weighted draws, working harder where the first try fails."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,6 @@ from priorsmith.regression.symmetry import folded
 from priorsmith.sampling import importance
 from priorsmith.sampling.climb import distinct
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS, Sample
-from priorsmith.sampling.mixture import Mixture
 
 _RESTARTS, _PROBES, _CLEARLY_HIGHER = 3, 32, 5.0
 _PLAIN_BATCH = 2**14
@@ -56,6 +56,15 @@ def solve_with(
     return best.checked()
 
 
+def refined(draft: Solution, rng: np.random.Generator) -> Solution | None:
+    """A full sample from the proposal of a small one, unless that proves unsound."""
+    progress.report("sampling")
+    sample = importance.sample_anew(draft.sample, rng, EFFECTIVE_DRAWS)
+    full = replace(draft, sample=sample)
+    assert draft.estimate
+    return full if sample.is_sound() and not _higher_peaks(draft.estimate, full, rng) else None
+
+
 def solve_plainly(problem: Problem, count: int, rng: np.random.Generator) -> Solution:
     """The prior is the proposal, so a draw's weight is its likelihood."""
     space = problem.space
@@ -65,15 +74,8 @@ def solve_plainly(problem: Problem, count: int, rng: np.random.Generator) -> Sol
         for start in range(0, count, _PLAIN_BATCH)
     ]
     log_densities, records = map(np.concatenate, zip(*batches, strict=True))
-    prior = Mixture(
-        np.ones(1),
-        np.zeros((1, len(space))),
-        np.eye(len(space))[None],
-        np.ones((1, len(space)), dtype=bool),
-        space.guides(space.free),
-    )
     log_weights = log_densities - space.log_prior(z)[:, None]
-    return Solution(problem, Sample(z, records, log_weights, prior)).checked()
+    return Solution(problem, Sample(z, records, log_weights)).checked()
 
 
 def _sampled(

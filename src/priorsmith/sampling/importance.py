@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -34,14 +34,22 @@ class Target(Protocol):
         """A column of log density for each variant wanted, and what to record of each draw."""
 
 
+class Tuning(NamedTuple):
+    """What adapting has learnt: straighter coordinates, the bulk, and how far the ridges reach."""
+
+    target: Target
+    bulk: Mixture
+    outskirts: Mixture | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Independent draws, the latest from `proposal`. `log_weights` has a column a variant."""
+    """Independent draws, the latest under `tuning`. `log_weights` has a column a variant."""
 
     z: Array
     records: Array
     log_weights: Array
-    proposal: Mixture
+    tuning: Tuning | None = None
 
     @cached_property
     def weights(self) -> Array:
@@ -73,7 +81,7 @@ class Sample:
             np.concatenate([self.z, other.z]),
             np.concatenate([self.records, other.records]),
             np.concatenate([self.log_weights, other.log_weights]),
-            self.proposal,
+            self.tuning,
         )
 
 
@@ -81,7 +89,12 @@ def draw(target: Target, proposal: Mixture, count: int, rng: np.random.Generator
     """Plain importance sampling."""
     z = proposal.draw(count, rng)
     log_densities, records = target.weigh(z, rng)
-    return Sample(z, records, log_densities - proposal.logpdf(z)[:, None], proposal)
+    return Sample(z, records, log_densities - proposal.logpdf(z)[:, None])
+
+
+def _draw(tuning: Tuning, count: int, rng: np.random.Generator) -> Sample:
+    proposal = proposals.defended(tuning.bulk, tuning.outskirts)
+    return replace(draw(tuning.target, proposal, count, rng), tuning=tuning)
 
 
 def sample(
@@ -98,17 +111,27 @@ def sample(
     Be `wary` of a density whose shape is unknown: any sign of a curve is then explored at once.
     """
     skew, peaks = fit_skew(target.log_density, peaks, guides or ())
-    target, adaptive = _Straightened(target, skew), proposals.around(peaks, guides or {})
-    count = min(600 + 200 * peaks.points.shape[1], _LARGEST_BATCH)
+    tuning = Tuning(_Straightened(target, skew), proposals.around(peaks, guides or {}))
+    return _adapt(tuning, 600 + 200 * peaks.points.shape[1], rng, effective_draws, wary)
+
+
+def sample_anew(earlier: Sample, rng: np.random.Generator, effective_draws: int) -> Sample:
+    """As `sample`, starting from what a smaller one has learnt."""
+    assert earlier.tuning
+    return _adapt(earlier.tuning, len(earlier.z), rng, effective_draws, wary=False)
+
+
+def _adapt(
+    tuning: Tuning, count: int, rng: np.random.Generator, effective_draws: int, wary: bool
+) -> Sample:
     budget = _MOST_DRAWS * min(effective_draws / EFFECTIVE_DRAWS, 1) ** 1.2
     batches: list[Sample] = []
-    outskirts = None
     for attempt in range(_ROUNDS):
-        batch = draw(target, proposals.defended(adaptive, outskirts), count, rng)
+        batch = _draw(tuning, count := min(count, _LARGEST_BATCH), rng)
         struggling = attempt in _EXPLORE_AT and batch.ess < (0.5 if wary else 0.02) * count
         if struggling or (wary and not attempt and batch.ess < 0.6 * count):
-            target, adaptive, outskirts = _explore(target, adaptive, batch, rng)
-            batch = draw(target, proposals.defended(adaptive, outskirts), count, rng)
+            tuning = _explore(tuning, batch, rng)
+            batch = _draw(tuning, count, rng)
         spent = count + sum(len(earlier.z) for earlier in batches)
         last = attempt == _ROUNDS - 1 or spent > budget
         # Adapting is worth about as much again as has been spent so far.
@@ -116,16 +139,17 @@ def sample(
         while (
             batch.ess < effective_draws and (more := _needed(batch, effective_draws)) < affordable
         ):
-            batch += draw(target, batch.proposal, more - len(batch.z), rng)
+            batch += _draw(tuning, more - len(batch.z), rng)
         batches.append(batch)
         pooled = _pooled(batches, effective_draws)
         if last or pooled.is_sound(effective_draws):
             break
         progress.report(f"sampling: {pooled.ess:.0f} effective draws of {len(pooled.z)}")
-        adaptive = proposals.improved(
-            adaptive, batch.z, batch.weights.mean(axis=1), target.log_density
+        weights, log_density = batch.weights.mean(axis=1), tuning.target.log_density
+        tuning = tuning._replace(
+            bulk=proposals.improved(tuning.bulk, batch.z, weights, log_density)
         )
-        count = min(int(1.4 * count), _LARGEST_BATCH)
+        count = int(1.4 * count)
     return pooled
 
 
@@ -155,17 +179,16 @@ class _Straightened:
         return log_densities + log_jacobian[:, None], records
 
 
-def _explore(
-    target: Target, adaptive: Mixture, batch: Sample, rng: np.random.Generator
-) -> tuple[Target, Mixture, Mixture | None]:
+def _explore(tuning: Tuning, batch: Sample, rng: np.random.Generator) -> Tuning:
     """Follow the ridges with chains, and straighten them if a polynomial can."""
+    target, adaptive, _ = tuning
     weights, local = batch.weights[:, 0], adaptive.unguided()
     if (
         not weights.any()
         or not len(local)
         or 1 - local.weights.sum() / adaptive.weights.sum() > 0.3
     ):
-        return target, adaptive, None
+        return Tuning(target, adaptive)
     starts = batch.z[resample_rows(np.sqrt(weights), 400 + 100 * batch.z.shape[1], rng)]
     points, outskirts = wander(target.log_density, local, starts, rng)
     adaptive += outskirts.scaled_to(0.3 * adaptive.weights.sum())
@@ -179,7 +202,7 @@ def _explore(
         cooled = replace(outskirts, factors=outskirts.factors * np.sqrt(POWER)).scaled_to(1)
         # No chain may have visited a small mode, so the old components move along.
         adaptive = cooled + replace(adaptive, means=shear.straighten(adaptive.means)).scaled_to(0.1)
-    return target, adaptive, outskirts
+    return Tuning(target, adaptive, outskirts)
 
 
 def _needed(batch: Sample, effective_draws: int) -> int:

@@ -13,8 +13,9 @@ from priorsmith import models
 from priorsmith.errors import InputError
 from priorsmith.gp import kernels
 from priorsmith.gp.kernel_algebra import Combined
+from priorsmith.gp.kernel_noise import KernelNoise
+from priorsmith.gp.matrix_noise import MatrixNoise
 from priorsmith.gp.modes import Mode
-from priorsmith.gp.noise_kernels import KernelNoise, MatrixNoise
 from priorsmith.inference.result import Diagnostics, Evidence
 from priorsmith.priors.base import Prior
 from priorsmith.priors.joint import JointPrior
