@@ -1,5 +1,6 @@
-"""What a worker does with its objects."""
+"""What a worker does with its objects. The driver imports this too, so the numerics load late."""
 
+import json
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+import priorsmith as ps
 from priorsmith.catalogue.identity import file_stem, object_seed
 from priorsmith.catalogue.rows import Outcome, failure, findings
 from priorsmith.catalogue.settings import Settings
@@ -18,9 +20,6 @@ from priorsmith.data import Observations
 from priorsmith.data.durations import in_time_unit
 from priorsmith.data.extract import extract
 from priorsmith.errors import InputError
-from priorsmith.gp.hyperposterior import hyperposterior
-from priorsmith.gp.periods import with_range
-from priorsmith.inference.fit import fit
 
 Item = tuple[str, pa.Table]
 
@@ -39,6 +38,8 @@ def check_gpu() -> None:
 
 def rehearse(settings: Settings) -> None:
     """Analyse a simulated star, which compiles the kernels and shows up bad settings."""
+    from priorsmith.gp.periods import with_range
+
     rng = np.random.default_rng(0)
     times = np.sort(rng.uniform(0, 20, 30))
     values = np.sin(2 * np.pi * times / 3) + rng.normal(0, 0.2, len(times))
@@ -81,12 +82,15 @@ def _outcome(object_id: str, data: Observations, settings: Settings) -> Outcome:
     row: dict[str, Any] = {"object_id": object_id, "seed": seed}
     files = {}
     if settings.model is None or settings.save_priors:
-        hyper = hyperposterior(data, **common)
+        hyper = ps.hyperposterior(data, **common)
     if settings.model is None:
-        row |= findings(hyper)
+        row |= findings(hyper) | {"converged": hyper.converged}
     else:
-        fitted = fit(data, settings.model, signals=settings.signals, reuse=settings.reuse, **common)
-        row |= findings(fitted)
+        fitted = ps.fit(
+            data, settings.model, signals=settings.signals, reuse=settings.reuse, **common
+        )
+        row |= findings(fitted) | {"converged": fitted.diagnostics.converged}
+        row["fit"] = json.dumps(fitted.to_dict(), allow_nan=False)
     if settings.save_priors:
         row["prior_file"] = name = f"priors/{stem}.json"
         files[name] = _saved(hyper.prior("period", settings.reuse), name)

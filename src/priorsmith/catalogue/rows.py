@@ -1,15 +1,13 @@
 """An object's row of results."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+import priorsmith as ps
 from priorsmith.catalogue.identity import object_seed
-from priorsmith.gp.hyperposterior import HyperPosterior
-from priorsmith.inference.result import Fit
 
 _MODE = dict.fromkeys(("period", "low", "high", "probability"), pa.float64())
 SCHEMA = pa.schema(
@@ -44,9 +42,9 @@ def failure(object_id: str, seed: int, cause: str) -> Outcome:
     return Outcome({"object_id": object_id, "seed": object_seed(seed, object_id), "error": cause})
 
 
-def findings(result: HyperPosterior | Fit) -> dict[str, Any]:
+def findings(result: "ps.HyperPosterior | ps.Fit") -> dict[str, Any]:
     modes = [mode.to_dict() for mode in result.modes]
-    row = {
+    return {
         **{name: modes[0][name] for name in _MODE if modes},
         "log_bayes_factor": float(result.log_bayes_factor),
         "detected": bool(result.detected),
@@ -55,7 +53,3 @@ def findings(result: HyperPosterior | Fit) -> dict[str, Any]:
         "modes": modes,
         "warnings": list(result.warnings),
     }
-    if isinstance(result, Fit):
-        whole = json.dumps(result.to_dict(), allow_nan=False)
-        return row | {"converged": result.diagnostics.converged, "fit": whole}
-    return row | {"converged": result.converged}

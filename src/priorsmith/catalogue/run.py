@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,11 +78,12 @@ def batch(
     from priorsmith.catalogue.settings import Settings
     from priorsmith.data.choices import Choices
     from priorsmith.priors.reuse import Reuse
+    from priorsmith.sampling.checks import whole
 
     if not isinstance(catalogue, str | PathLike):
         raise InputError("A catalogue is a file or a folder. Save a table with to_parquet first.")
-    if workers is not None and not (isinstance(workers, Integral) and workers > 0):
-        raise InputError(f"workers must be a whole number, 1 or more; not {workers!r}.")
+    if workers is not None:
+        whole(1, workers=workers)
     if workers and scheduler:
         raise InputError("A Dask cluster has its own workers. Leave out --workers or --scheduler.")
     if isinstance(period_range, str) or not isinstance(period_range, Iterable | None):

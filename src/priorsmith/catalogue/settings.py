@@ -1,17 +1,16 @@
 """Everything but the input that decides an object's row."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from priorsmith import models
 from priorsmith.data.choices import Choices
 from priorsmith.errors import InputError
 from priorsmith.priors.reuse import Reuse
-from priorsmith.regression.signal import Signal
+from priorsmith.sampling.checks import whole
 
-# A model of the user's own is code, and a resumed run could not tell that it had changed.
-_MODELS = tuple(getattr(models, name) for name in models.BUILT_IN.values())
+if TYPE_CHECKING:
+    from priorsmith.regression.signal import Signal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +21,7 @@ class Settings:
     noise: str
     trend: bool
     reuse: Reuse
-    model: Signal | None
+    model: "Signal | None"
     signals: int | str
     save_priors: bool
     save_fits: bool
@@ -36,12 +35,13 @@ class Settings:
         }.items():
             if not isinstance(given := getattr(self, name), str) or given not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; not {given!r}.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"seed must be a whole number, zero or more; not {self.seed!r}.")
+        whole(0, seed=self.seed)
         if self.model is None and (self.save_fits or self.signals != 1):
             raise InputError("--save-fits and --signals need a model. Add --model NAME.")
-        if self.model is not None and type(self.model) not in _MODELS:
-            names = ", ".join(f"{model.__name__}()" for model in _MODELS)
+        # A model of the user's own is code, and a resumed run could not tell that it had changed.
+        built_in = (getattr(models, name) for name in models.BUILT_IN.values())
+        if self.model is not None and type(self.model) not in built_in:
+            names = ", ".join(f"{name}()" for name in models.BUILT_IN.values())
             raise InputError(f"A batch's model must be one of priorsmith.models: {names}.")
 
     def record(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The first code that a worker runs. Importing it must load no numerical library."""
 
+import gc
 import os
 import pickle
 import sys
@@ -40,4 +41,7 @@ def start(driver: int) -> None:
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
     # Now, while the first worker rehearses, rather than with the first object.
-    import_module("priorsmith.catalogue.analysis")
+    for module in ("catalogue.analysis", "gp.hyperposterior"):
+        import_module(f"priorsmith.{module}")
+    # What the libraries hold lives to the end, and each full collection would walk through it.
+    gc.freeze()

@@ -16,7 +16,7 @@ from priorsmith.compute.lanes import Lanes, full, inlined, kernel, subroutine, v
 
 _TILE = 16
 _LOGS_EVERY = 4
-_NO_COLUMNS = lanes.empty(0, 0, 0)
+_NO_COLUMNS = np.empty((0, 0, 0, lanes.WIDTH))
 
 
 class Points(NamedTuple):

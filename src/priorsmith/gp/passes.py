@@ -1,7 +1,7 @@
 """The scan's passes over the data, under one setting of the noise."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from priorsmith.gp import quadrature
 from priorsmith.gp.harmonic import SHORTEST_LENGTH_SCALE
 from priorsmith.gp.quadrature import Nodes
 from priorsmith.gp.sweep import sweep
-from priorsmith.gp.zoom import Curve, zoom
+from priorsmith.gp.zoom import Curve
 from priorsmith.priors.base import Prior
 from priorsmith.priors.standard import LogUniform
 from priorsmith.regression.estimate import Estimate
@@ -59,6 +59,10 @@ class Passes:
         return float(np.mean(self._whitened(self._variances * 0)[0]) ** -0.5)
 
     @property
+    def is_red(self) -> bool:
+        return bool(self.noise.red_amplitude[0])
+
+    @property
     def _leading(self) -> int:
         return self.points.shared.shape[1] - 1
 
@@ -94,7 +98,7 @@ class Passes:
         ).T
         rms = ratios * self.level
         nodes = quadrature.nodes(length_scales, harmonics.astype(np.int64), rms, shares, leading=1)
-        colour = self._colour(grid, weights.sum()) if self.noise.red_amplitude[0] else None
+        colour = self._colour(grid, weights.sum()) if self.is_red else None
         values = sweep(self.points.times, weights, data, nodes, grid, colour)
         return Curve(grid, values + self.no_signal)
 
@@ -107,9 +111,6 @@ class Passes:
         diagonal = lanes.unpack(matrices, len(frequencies))[:, [0, 1], [0, 1]]
         # A node that falls on an alias of zero would boost a whole stretch around it.
         return frequencies, np.minimum.accumulate(np.sqrt(at_high_frequency / diagonal.sum(axis=1)))
-
-    def resolved(self, nodes: Nodes, frequencies: Array, step: float, rise: float) -> Curve:
-        return zoom(partial(self.log_likelihood, nodes), frequencies, step, rise)
 
     def slower(self, lowest: float, span: float) -> float:
         """The best of a sinusoid below the grid. Harmonics would reach into the grid."""

@@ -67,9 +67,7 @@ def on_cpu(task: Sweep) -> Array:
     times, weights, weighted, nodes, grid, colour, corner, freedom = task
     first, step, count = grid[0], task.step, len(grid)
     harmonics = nodes.harmonics(leading=1)
-    # Every transform spreads all the points, so many points need long ones.
-    enough = max(min(4 * len(times), _LENGTHS[3]), len(times) // 2)
-    length = int(min(_LENGTHS[np.searchsorted(_LENGTHS[:-1], enough)], -(-count // WIDTH) * WIDTH))
+    length = _transform_length(len(times), count)
     transforms = -(-count // length)
     blocks = -(-transforms // max(_BLOCK // length, 1))
     together, size = -(-transforms // blocks), 2 * harmonics + 2
@@ -100,6 +98,13 @@ def on_cpu(task: Sweep) -> Array:
     workers = min(threads.count(), len(out))
     threads.each(run, [range(start, len(out), workers) for start in range(workers)])
     return out.ravel()[:count]
+
+
+def _transform_length(points: int, frequencies: int) -> int:
+    """Every transform spreads all the points, so many points need long ones."""
+    enough = max(min(4 * points, _LENGTHS[3]), points // 2)
+    fastest = _LENGTHS[np.searchsorted(_LENGTHS[:-1], enough)]
+    return int(min(fastest, -(-frequencies // WIDTH) * WIDTH))
 
 
 _engine: ContextVar[Callable[[Sweep], Array]] = ContextVar("engine", default=on_cpu)
