@@ -40,11 +40,10 @@ def parse(file):
 CHECKS = """
 import priorsmith as ps
 from priorsmith.cli import options
-from priorsmith.catalogue.settings import _MODELS
 from priorsmith.storage.codec import ResultCodec
 
 assert options.ModelName("plain_wave").name == "PlainWave" and "PlainWave" in dir(ps.models)
-assert ps.models.PlainWave in _MODELS
+assert "PlainWave" in ps.models.BUILT_IN.values()
 for kind, value in {"plain_wave": ps.models.PlainWave(), "new-bell": ps.kernels.NewBell()}.items():
     saved = ResultCodec().encode(value)
     assert saved["kind"] == kind and ResultCodec().decode(saved) == value

@@ -55,3 +55,17 @@ def test_a_gp_is_plotted_at_dates(fit):
     x, y = ps.plots.prediction(hyper, dates, method="map", ax=ax).lines[-1].get_data()
     assert x == pytest.approx(START_JD + DAYS, abs=1e-6)
     assert y == pytest.approx(np.sin(2 * np.pi * DAYS / 7.3), abs=0.2)
+
+
+def test_a_gp_predicts_at_quantities():
+    plain = simulate.sinusoid()
+    hyper = ps.hyperposterior(
+        ps.Observations(plain.x * u.d, plain.y, plain.error), period_range=(5, 9)
+    )
+    assert hyper.predict([72] * u.h, "map").mean == pytest.approx(hyper.predict([3], "map").mean)
+
+
+def test_the_time_unit_of_an_orbit_applies_to_the_period_range():
+    model = ps.models.Keplerian(time_unit="d")
+    fit = ps.fit(simulate.orbit(), model, period_range=("240h", "50d"))
+    assert fit.priors["period"].support() == pytest.approx((10, 50))

@@ -112,18 +112,17 @@ def sample(
     """
     skew, peaks = fit_skew(target.log_density, peaks, guides or ())
     tuning = Tuning(_Straightened(target, skew), proposals.around(peaks, guides or {}))
-    return _adapt(tuning, 600 + 200 * peaks.points.shape[1], rng, effective_draws, wary)
+    return _adapt(tuning, rng, effective_draws, wary)
 
 
 def sample_anew(earlier: Sample, rng: np.random.Generator, effective_draws: int) -> Sample:
     """As `sample`, starting from what a smaller one has learnt."""
     assert earlier.tuning
-    return _adapt(earlier.tuning, len(earlier.z), rng, effective_draws, wary=False)
+    return _adapt(earlier.tuning, rng, effective_draws, wary=False)
 
 
-def _adapt(
-    tuning: Tuning, count: int, rng: np.random.Generator, effective_draws: int, wary: bool
-) -> Sample:
+def _adapt(tuning: Tuning, rng: np.random.Generator, effective_draws: int, wary: bool) -> Sample:
+    count = 600 + 200 * tuning.bulk.means.shape[1]
     budget = _MOST_DRAWS * min(effective_draws / EFFECTIVE_DRAWS, 1) ** 1.2
     batches: list[Sample] = []
     for attempt in range(_ROUNDS):
