@@ -27,7 +27,7 @@ class FileFolder:
             stem = (name.with_suffix("") if name.suffix == ".gz" else name).with_suffix("")
             row: dict[str, str | bytes] = {KEY: _text(stem), "path": _text(path)}
             try:
-                row["content"] = load_bytes(path)
+                row["content"] = bytes(load_bytes(path))
             except InputError as problem:
                 row["fault"] = str(problem)
             yield pa.Table.from_pylist([row], _SCHEMA)

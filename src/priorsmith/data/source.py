@@ -4,9 +4,13 @@ import gzip
 import io
 import sys
 import zlib
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
+
+import numpy as np
 
 from priorsmith.data import limits
 from priorsmith.errors import InputError
@@ -30,13 +34,16 @@ class File:
     """What a format is given. `table` is the user's choice, where a file can hold several."""
 
     path: Path
-    content: bytes
+    content: bytes | memoryview
     table: str | int | None = None
 
     @cached_property
     def head(self) -> str:
         """The start of the content as text, whether or not it is text."""
         return _decoded(self.content[:_HEAD_BYTES])
+
+    def starts_with(self, signature: bytes) -> bool:
+        return self.content[: len(signature)] == signature
 
     def text(self, *, fixed_width: bool = False) -> str:
         """A byte that is not UTF-8 becomes an escape, which keeps labels apart.
@@ -48,18 +55,18 @@ class File:
         return text
 
 
-def load_bytes(path: Path) -> bytes:
+def load_bytes(path: Path) -> memoryview:
     """The content of a file or of standard input, unpacked if it is gzipped."""
+    # Only the pages that are filled take memory. NumPy's are large, and fill six times as fast.
+    room = np.empty(limits.MOST_BYTES + 1, np.uint8).data
     try:
-        if path == STANDARD_INPUT:
-            content = sys.stdin.buffer.read(limits.MOST_BYTES + 1)
-        else:
+        if path != STANDARD_INPUT:
             limits.check_file_size(path.stat().st_size)
-            with path.open("rb") as file:
-                content = file.read(limits.MOST_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            content = room[: cast(io.BufferedIOBase, file).readinto(room)]
         # A pipe's size is known only now.
         limits.check_file_size(len(content))
-        return _unpacked(content) if content.startswith(GZIP_START) else content
+        return memoryview(_unpacked(bytes(content))) if content[:2] == GZIP_START else content
     except InputError:
         raise
     except FileNotFoundError:
@@ -80,7 +87,7 @@ def check_is_text(text: str) -> None:
         raise InputError("The file is empty. Export or download it again.")
 
 
-def _decoded(content: bytes, errors: str = "backslashreplace") -> str:
+def _decoded(content: bytes | memoryview, errors: str = "backslashreplace") -> str:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors).read()
 
 

@@ -14,7 +14,7 @@ _MOST_FIELDS = 999
 
 
 def recognises(file: File) -> bool:
-    return file.content.startswith(b"SIMPLE  =")
+    return file.starts_with(b"SIMPLE  =")
 
 
 def parse(file: File) -> Table:

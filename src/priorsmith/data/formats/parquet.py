@@ -10,7 +10,7 @@ from priorsmith.data.table import Table
 
 
 def recognises(file: File) -> bool:
-    return file.content.startswith(b"PAR1\x15")
+    return file.starts_with(b"PAR1\x15")
 
 
 def parse(file: File) -> Table:

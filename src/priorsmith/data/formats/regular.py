@@ -35,9 +35,9 @@ def parse(file: File) -> Table | None:
     width = max(layout.width, len(header.names))
     # A cell takes a byte or more here and eight in memory.
     if 8 * len(content) > limits.MOST_UNPACKED_BYTES:
-        limits.check_rows(content.count(b"\n") - header.start, width)
+        limits.check_rows(bytes(content).count(b"\n") - header.start, width)
     # A character takes at most four bytes.
-    above = content[: 4 * sum(len(line) + 1 for line in layout.lines[: header.start])]
+    above = bytes(content[: 4 * sum(len(line) + 1 for line in layout.lines[: header.start])])
     start = sum(map(len, above.splitlines(keepends=True)[: header.start]))
     try:
         cells = csv.read_csv(

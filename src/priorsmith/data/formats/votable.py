@@ -22,7 +22,7 @@ def parse(file: File) -> Table:
     from astropy.io import votable
 
     with parsing("a VOTable"):
-        _check_declarations(file.content)
+        _check_declarations(bytes(file.content))
         document = votable.parse(io.BytesIO(file.content), verify="ignore")
         parts = [
             Part(number, each.name or "", as_table(each.to_table(use_names_over_ids=True)))

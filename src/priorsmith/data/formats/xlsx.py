@@ -14,7 +14,7 @@ from priorsmith.errors import InputError
 
 
 def recognises(file: File) -> bool:
-    return file.content.startswith(b"PK\x03\x04")
+    return file.starts_with(b"PK\x03\x04")
 
 
 def parse(file: File) -> Table:
