@@ -21,13 +21,14 @@ _MULTIPLES, _FRACTIONS = np.arange(1, 13), np.arange(2, 6)
 _DRIFTS = np.linspace(-0.15, 0.15, 13)  # in cycles over the span
 _SLOPES = np.geomspace(0.3, 30, 6)  # in scatters a cycle
 _CLEARLY = 10.0  # in log likelihood; about the log of the periods that a scan tells apart
+_DECISIVELY = 30.0
 _POOR = 0.2  # the share of the scatter that a poor account leaves
 # More points hold many passages, and then no fraction of the period fits.
 _MOST_POINTS = 1000
 
 
 def sharper(best: Estimate, frequencies: Array, base: Prior) -> Estimate | None:
-    """The GP at a fraction of the best period or a multiple of these, if a walk there beats it."""
+    """The GP at a fraction of the best period or a multiple of these, if that is better."""
     series, noise = best.problem.structure.series, best.problem.structure.noise
     if not (isinstance(noise, StandardNoise) and noise.adapts) or len(series) > _MOST_POINTS:
         return None
@@ -43,7 +44,9 @@ def sharper(best: Estimate, frequencies: Array, base: Prior) -> Estimate | None:
     *walks, at_own, in_time = _log_walk(series, values, errors, np.append(tried, [own, unfolded]))
     if max(walks, default=-np.inf) < max(at_own, in_time, best.score) + _CLEARLY:
         return None
-    return _without_leap(best, noise, values, tried[np.argmax(walks)])
+    found = _without_leap(best, noise, values, tried[np.argmax(walks)])
+    # A walk that is far ahead settles the period, even if the GP suits neither.
+    return found if max(found.score, max(walks) - _DECISIVELY) > best.score else None
 
 
 def _is_poor(best: Estimate) -> bool:

@@ -28,7 +28,7 @@ SHORTEST_LENGTH_SCALE = 0.06
 _MOST_HARMONICS = 160
 _TABLED_LENGTHS = np.geomspace(SHORTEST_LENGTH_SCALE / 2, 100, 200)
 _DECADES = 26
-_TOLERANCE = 1e-4
+_TOLERANCE = 1e-3
 
 
 def spectrum(length_scales: Array, harmonics: int) -> Array:

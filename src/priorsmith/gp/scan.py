@@ -35,7 +35,7 @@ from priorsmith.regression.problem import Problem
 from priorsmith.regression.series import Series
 from priorsmith.regression.structure import Structure
 
-OVERSAMPLING = 8
+OVERSAMPLING = 5
 _CLEARLY = np.log(100)
 _CANDIDATES = 48
 _FINALISTS = 8
