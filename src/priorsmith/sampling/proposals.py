@@ -12,6 +12,7 @@ from priorsmith.sampling.weights import effective_size, normalised
 
 _DEFENCE = 0.05
 _OUTSKIRTS = 0.25
+_SPOKES, _SPOKE_LENGTH, _WIDEST = 0.2, 3.0, 1.2
 _NEGLIGIBLE = 1e-6
 _MOST_COMPONENTS = 160
 _EM_STEPS = 3
@@ -40,6 +41,7 @@ def defended(adaptive: Mixture, outskirts: Mixture | None = None) -> Mixture:
     if adaptive.guides:
         defence += _prior(adaptive, guided=True) + _roaming(main, widening=1.5)
     proposal = replace(adaptive, weights=evened) + defence.scaled_to(_DEFENCE)
+    proposal += _spokes(main).scaled_to(_SPOKES)
     return proposal + outskirts.scaled_to(_OUTSKIRTS) if outskirts else proposal
 
 
@@ -111,6 +113,17 @@ def _prior(like: Mixture, *, guided: bool) -> Mixture:
 
 def _widened(mixture: Mixture, factor: float) -> Array:
     return square_root(factor**2 * mixture.factors @ mixture.factors.mT, mixture.guided)
+
+
+def _spokes(main: Mixture) -> Mixture:
+    """A copy for each axis, longer along it. A likelihood that levels off, as when a noise term
+    vanishes, leaves a tail on one axis, which a copy that is wider on all would seldom reach."""
+    axes = np.delete(np.arange(main.means.shape[1]), list(main.guides))
+    copies = main.take(0 * axes)
+    covariances, along = copies.factors @ copies.factors.mT, (np.arange(len(axes)), axes, axes)
+    variances = covariances[along]
+    covariances[along] = np.maximum(np.minimum(_SPOKE_LENGTH**2 * variances, _WIDEST**2), variances)
+    return replace(copies, factors=square_root(covariances, copies.guided))
 
 
 def _roaming(mixture: Mixture, widening: float) -> Mixture:
