@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from priorsmith.catalogue.long_tables import CHUNK_ROWS, KEY, blanked, find_id
 from priorsmith.catalogue.settings import Settings
+from priorsmith.data.containers import as_table
 from priorsmith.data.formats import parquet as parquet_format
 from priorsmith.data.source import File
 from priorsmith.data.table import Table
@@ -46,7 +47,9 @@ def head_of(files: list[Path], root: Path) -> Table:
 
 
 def _as_read(rows: pa.Table) -> Table:
-    """Through the reader of Parquet files, which knows astropy's units and pandas' indexes."""
+    if parquet_format.ASTROPY_KEY not in (rows.schema.metadata or {}):
+        return as_table(rows.to_pandas(use_threads=False))
+    # Only astropy's own reader knows its units and times.
     buffer = pa.BufferOutputStream()
     parquet.write_table(rows, buffer, compression="none")
     return parquet_format.parse(File(Path(), buffer.getvalue().to_pybytes()))

@@ -41,7 +41,9 @@ def start(driver: int) -> None:
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
     # Now, while the first worker rehearses, rather than with the first object.
+    gc.disable()
     for module in ("catalogue.analysis", "gp.hyperposterior"):
         import_module(f"priorsmith.{module}")
     # What the libraries hold lives to the end, and each full collection would walk through it.
     gc.freeze()
+    gc.enable()

@@ -60,7 +60,7 @@ class Prior(ABC):
         values = np.asarray(x, dtype=float)
         low, high = self.support()
         with np.errstate(divide="ignore"):
-            inside = self._logpdf(np.clip(values, low, high))
+            inside = self._logpdf(self._within_support(values))
         return np.where((values < low) | (values > high), -np.inf, inside)[()]
 
     def pdf(self, x: ArrayLike) -> Any:
@@ -73,10 +73,15 @@ class Prior(ABC):
         return np.clip(self._sf(np.clip(np.asarray(x, dtype=float), *self.support())), 0, 1)[()]
 
     def ppf(self, u: ArrayLike) -> Any:
-        return np.clip(self._ppf(_probabilities(u)), *self.support())[()]
+        return self._within_support(self._ppf(_probabilities(u)))[()]
 
     def isf(self, u: ArrayLike) -> Any:
-        return np.clip(self._isf(_probabilities(u)), *self.support())[()]
+        return self._within_support(self._isf(_probabilities(u)))[()]
+
+    def _within_support(self, values: Array) -> Array:
+        """As numpy.clip, whose overhead a sampler's many small calls would feel."""
+        low, high = self.support()
+        return np.minimum(np.maximum(values, low), high)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Any:
         return self.ppf(np.random.default_rng(random_state).random(size))

@@ -72,8 +72,8 @@ class Sample:
         return np.sqrt(np.maximum(np.square(self.weights).sum(axis=0) - 1 / len(self.z), 0))
 
     def is_sound(self, effective_draws: float = EFFECTIVE_DRAWS) -> bool:
-        # The tail's shape is scale-free: nearly even weights can show a large k that means nothing.
-        nearly_even = self.weights.max() * self.ess < 5
+        # The tail's shape is scale-free: where no weight matters, a large k means nothing.
+        nearly_even = self.weights.max() * min(self.ess, max(effective_draws, EFFECTIVE_DRAWS)) < 5
         return self.ess >= effective_draws and (self.pareto_k <= PARETO_LIMIT or nearly_even)
 
     def __add__(self, other: "Sample") -> "Sample":

@@ -8,6 +8,8 @@ from priorsmith.data.formats.library import parsing
 from priorsmith.data.source import File
 from priorsmith.data.table import Table
 
+ASTROPY_KEY = b"table_meta_yaml"
+
 
 def recognises(file: File) -> bool:
     return file.starts_with(b"PAR1\x15")
@@ -22,7 +24,7 @@ def parse(file: File) -> Table:
         # A damaged file can abort the process if its column chunks are asked for their sizes.
         groups = [about.row_group(i) for i in range(about.num_row_groups)]
         limits.check_unpacked_size(sum(group.total_byte_size for group in groups))
-        if b"table_meta_yaml" in (about.metadata or {}):
+        if ASTROPY_KEY in (about.metadata or {}):
             from astropy.table import Table as AstropyTable
 
             return as_table(AstropyTable.read(io.BytesIO(file.content), format="parquet"))
