@@ -9,6 +9,7 @@ from scipy import special, stats
 from priorsmith.sampling import importance
 from priorsmith.sampling.climb import climb
 from priorsmith.sampling.mixture import Mixture
+from priorsmith.sampling.plateau import plateau
 
 
 @dataclass
@@ -49,6 +50,13 @@ def funnel(z):
     return normal(z[:, :1], 0, 0.7) + normal(z[:, 1:], 0, 0.1 * np.exp(z[:, :1]))
 
 
+def shelves(z):
+    """As the jitters of many groups: on each axis, a spike with a low shelf beside it."""
+    return np.log(
+        0.8 * stats.norm.pdf(z, 0, 0.1) + 0.2 * stats.norm.pdf(z, -0.3, 0.35) + 1e-300
+    ).sum(axis=1)
+
+
 TARGETS = {
     "wide": Known(2, lambda z: normal(z, 0.3, 0.7), 0.3),
     "needle": Known(5, lambda z: normal(z, 1.5, 1e-6), 1.5),
@@ -57,6 +65,7 @@ TARGETS = {
     "funnel": Known(4, funnel, 0.0),
     "ring": Known(2, ring, 0.0),
     "hyperbola": Known(3, hyperbola, 0.0),
+    "shelves": Known(10, shelves, -0.06),
     "six bananas": Known(12, banana, 0.1),
 }
 
@@ -103,3 +112,16 @@ def test_the_harness_catches_a_sampler_that_misses_a_mode():
 
 def test_plain_sampling_of_a_needle_is_not_called_sound():
     assert not plain(TARGETS["needle"], np.random.default_rng(0)).is_sound()
+
+
+def test_the_plateau_between_needles_is_found_with_its_mass():
+    def density(z):
+        needle = normal(z[:, :1], 1, 1e-4) + normal(z[:, 1:], 0.5, 0.2) + np.log(0.1)
+        return np.logaddexp(
+            needle, normal(z[:, :1], 0, 1) + normal(z[:, 1:], -0.5, 0.4) + np.log(0.9)
+        )
+
+    needle = climb(density, np.array([[1.0, 0.5, 0.5]]), np.diag([1e-4, 0.2, 0.2])[None])
+    found = plateau(density, needle, [0])
+    assert found.points[0, 1:] == pytest.approx([-0.5, -0.5], abs=0.02)
+    assert np.exp(found.log_masses) == pytest.approx([0.9], rel=0.12)

@@ -13,6 +13,7 @@ from priorsmith.sampling import proposals
 from priorsmith.sampling.climb import Peaks
 from priorsmith.sampling.draws import resample_rows
 from priorsmith.sampling.mixture import Guide, Mixture
+from priorsmith.sampling.plateau import plateau
 from priorsmith.sampling.shear import Shear, fit_shear
 from priorsmith.sampling.skew import Skew, fit_skew
 from priorsmith.sampling.wander import POWER, wander
@@ -110,8 +111,11 @@ def sample(
 
     Be `wary` of a density whose shape is unknown: any sign of a curve is then explored at once.
     """
-    skew, peaks = fit_skew(target.log_density, peaks, guides or ())
-    tuning = Tuning(_Straightened(target, skew), proposals.around(peaks, guides or {}))
+    guides, found = guides or {}, len(peaks.points)
+    peaks += plateau(target.log_density, peaks, list(guides))
+    skew, peaks = fit_skew(target.log_density, peaks, guides)
+    is_plateau = np.arange(len(peaks.points)) >= found
+    tuning = Tuning(_Straightened(target, skew), proposals.around(peaks, is_plateau, guides))
     return _adapt(tuning, rng, effective_draws, wary)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorsmith.arrays import Array
+from priorsmith.arrays import Array, Mask
 from priorsmith.sampling.climb import Peaks, climb
 from priorsmith.sampling.mixture import Guide, Mixture, square_root
 from priorsmith.sampling.weights import effective_size, normalised
@@ -19,17 +19,19 @@ _EM_STEPS = 3
 _EM_DRAWS = 20_000
 
 
-def around(peaks: Peaks, guides: Mapping[int, Guide]) -> Mixture:
+def around(peaks: Peaks, is_plateau: Mask, guides: Mapping[int, Guide]) -> Mixture:
     """Laplace's approximation at each peak that matters, and the guide for those not found."""
     masses = normalised(peaks.log_masses)
-    local = _local(peaks, masses, guides).take(masses >= min(_NEGLIGIBLE, masses.max()))
+    every = _local(peaks, masses, guides)
+    local = every.take(~is_plateau & (masses >= min(_NEGLIGIBLE, masses[~is_plateau].max())))
     if not guides:
         return local
     # Many peaks of like mass mean that there are more.
-    crowding = 1 - 1 / max(effective_size(masses), 1)
+    crowding = 1 - 1 / max(effective_size(local.weights), 1)
     roaming = _roaming(local.take([np.argmax(local.weights)]), widening=1.5)
     roaming += _prior(roaming, guided=True)
-    return local + roaming.scaled_to(max(crowding**4, 0.01))
+    between = _roaming(every.take(is_plateau), widening=1).scaled_to(masses[is_plateau].sum())
+    return local + roaming.scaled_to(max(crowding**4 * local.weights.sum(), 0.01)) + between
 
 
 def defended(adaptive: Mixture, outskirts: Mixture | None = None) -> Mixture:

@@ -1,71 +1,107 @@
-"""Evens out each axis's long and short side.
+"""Gives each axis the shape of a normal.
 
-A scale or a noise level has a long tail on one side. One such axis costs a symmetric proposal
-little, but the losses multiply, and a dozen leave it nothing.
+A scale or a noise level has a long tail, or a shelf, on one side. One such axis costs a symmetric
+proposal little, but the losses multiply, and a dozen leave it nothing.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from priorsmith.arrays import Array
 from priorsmith.sampling.climb import Peaks
 
-_REACH = 2.5  # standard deviations of a normal, at whose drop the two sides are compared
-_PROBES = np.array([0.7, 1.4, 2.1, 3, 4.2, 6, 9, 14])
-_MOST_LOPSIDED = 5.0
-_KNEE = 0.5
+# In standard deviations of Laplace's approximation.
+_OUTWARDS = np.array([0.7, 1.4, 2.1, 3, 4.2, 5.8, 8, 11, 15, 21])
+_PROBES = np.concatenate([-_OUTWARDS[::-1], [0], _OUTWARDS])
+_FINE = np.linspace(_PROBES[0], _PROBES[-1], 421)
+_STEP = 0.5
+_KNOTS = np.arange(-6, 7) * _STEP
+_NARROWEST, _WIDEST = 0.6, 12.0
 
 
 @dataclass(frozen=True, eq=False)
 class Skew:
-    """Slope 1 on the short side of `centre`, and 1 + `stretch` on the `side` that is long."""
+    """On each axis the slope is linear between knots `spacing` apart, and constant beyond them.
 
-    centre: Array
-    knee: Array
-    side: Array
-    stretch: Array
+    The middle knot is at `middle`, in both coordinates.
+    """
+
+    middle: Array
+    spacing: Array
+    slopes: Array
+
+    @cached_property
+    def _knots(self) -> Array:
+        """In the original coordinates."""
+        rises = (self.slopes[:, 1:] + self.slopes[:, :-1]) / 2 * self.spacing[:, None]
+        knots = np.cumsum(np.column_stack([np.zeros(len(rises)), rises]), axis=1)
+        return knots + (self.middle - knots[:, len(_KNOTS) // 2])[:, None]
+
+    def _map(self, x: Array) -> tuple[Array, Array]:
+        position = (x - self.middle) / self.spacing + len(_KNOTS) // 2
+        inside = np.minimum(np.maximum(position, 0), len(_KNOTS) - 1.000001)
+        cell = inside.astype(np.int64)
+        at = cell + len(_KNOTS) * np.arange(len(self.middle))
+        left, part = self.slopes.take(at), inside - cell
+        slope = left + part * (self.slopes.take(at + 1) - left)
+        run = part * (left + slope) / 2 + (position - inside) * slope
+        return self._knots.take(at) + self.spacing * run, slope
 
     def restore(self, x: Array) -> tuple[Array, Array]:
         """The original coordinates, and the log Jacobian."""
-        along = self.side * (x - self.centre)
-        root = np.sqrt(along**2 + self.knee**2)
-        z = x + self.side * self.stretch / 2 * (root + along - self.knee)
-        return z, np.log1p(self.stretch / 2 * (along / root + 1)).sum(axis=1)
+        z, slopes = self._map(x)
+        return z, np.log(slopes.prod(axis=1))
 
-    def straighten(self, z: Array) -> Array:
-        half = self.stretch / 2
-        shifted = self.side * (z - self.centre) + half * self.knee
-        root = np.sqrt(shifted**2 + (1 + 2 * half) * self.knee**2)
-        return self.centre + self.side * ((1 + half) * shifted - half * root) / (1 + 2 * half)
+    def straighten(self, z: Array) -> tuple[Array, Array]:
+        """The new coordinates, and the slopes there. The first guess is exact at the knots."""
+        steps = np.arange(len(_KNOTS)) - len(_KNOTS) // 2
+        guesses = [
+            np.interp(own, knots, steps) for own, knots in zip(z.T, self._knots, strict=True)
+        ]
+        x = self.middle + self.spacing * np.transpose(guesses)
+        for _ in range(3):
+            found, slopes = self._map(x)
+            x = x + (z - found) / slopes
+        return x, slopes
 
 
 def fit_skew(
     log_density: Callable[[Array], Array], peaks: Peaks, untouched: Iterable[int]
 ) -> tuple[Skew, Peaks]:
-    """From how far the main peak reaches along each axis; and the peaks in the new coordinates."""
+    """From the main peak's profile along each axis; and the peaks in the new coordinates."""
     main = int(np.argmax(peaks.log_masses))
     centre, covariance = peaks.points[main], peaks.factors[main] @ peaks.factors[main].T
     widths = np.sqrt(covariance.diagonal())
-    steps = (
-        np.array([-1, 1])[:, None, None, None] * _PROBES[:, None] * (covariance / widths).T[:, None]
+    steps = _PROBES[:, None] * (covariance / widths).T[:, None]
+    heights = log_density((centre + steps).reshape(-1, len(centre))).reshape(len(centre), -1)
+    medians, spreads = map(np.array, zip(*map(_normalising, heights), strict=True))
+    medians[list(untouched)], spreads[list(untouched)] = 0, 1
+    # No slope is below one, so whatever covers the prior still does.
+    scales = spreads.min(axis=1)
+    skew = Skew(centre + widths * medians, _STEP * widths * scales, spreads / scales[:, None])
+    points, slopes = skew.straighten(peaks.points)
+    shrinkage = scales * slopes[main] / slopes
+    return skew, Peaks(
+        points + skew.middle - points[main],
+        peaks.heights - np.log(shrinkage).sum(axis=1),
+        shrinkage[:, :, None] * peaks.factors,
     )
-    drops = peaks.heights[main] - log_density((centre + steps).reshape(-1, len(centre)))
-    sigmas = np.sqrt(2 * np.clip(drops, 0, 1e6)).reshape(-1, len(_PROBES))
-    reaches = [np.interp(_REACH, np.maximum.accumulate(row), _PROBES) for row in sigmas]
-    below, above = np.reshape(reaches, (2, -1))
-    ratio = np.minimum(np.maximum(below, above) / np.minimum(below, above), _MOST_LOPSIDED)
-    ratio[list(untouched)] = 1
-    long, short = (np.array([1, -1]) * (np.hypot(_REACH, _KNEE) - _KNEE) + _REACH) / 2
-    stretch = _REACH * (ratio - 1) / (long - short * ratio)
-    # A probe that leaves a curved ridge falls too soon, so it may hardly narrow an axis.
-    scales = np.maximum(
-        np.minimum(below, above) / (_REACH + short * stretch), 1 / (1 + stretch / 2)
-    )
-    skew = Skew(centre, _KNEE * scales * widths, np.where(above > below, 1.0, -1.0), stretch)
-    points = skew.straighten(peaks.points)
-    along = skew.side * (points - centre)
-    slopes = 1 + stretch / 2 * (along / np.hypot(along, skew.knee) + 1)
-    factors = (scales * (1 + stretch / 2) / slopes)[:, :, None] * peaks.factors
-    return skew, Peaks(points, peaks.heights + np.log(slopes).sum(axis=1), factors)
+
+
+def _normalising(heights: Array) -> tuple[float, Array]:
+    """A profile's median, and at each knot how much wider it is than a standard normal."""
+    drops = np.nan_to_num(heights[len(_OUTWARDS)] - heights, nan=np.inf)
+    # The root of the drop is straight for a normal. Other peaks along the way are not this one's.
+    roots = np.sqrt(2 * np.clip(drops, 0, 1e6))
+    for side in (roots[len(_OUTWARDS) :], roots[len(_OUTWARDS) :: -1]):
+        np.maximum.accumulate(side, out=side)
+    # A probe that leaves a curved ridge falls too soon, so only a long side may narrow the other.
+    least = max(min(roots[np.abs(_PROBES) == 3].min() / 3, 1), _NARROWEST)
+    density = np.exp(-0.5 * np.interp(_FINE, _PROBES, np.minimum(roots, abs(_PROBES) / least)) ** 2)
+    below = np.cumsum(density) - density / 2
+    places = np.interp(ndtr(_KNOTS) * density.sum(), below, _FINE)
+    return places[len(_KNOTS) // 2], np.clip(np.gradient(places, _STEP), _NARROWEST, _WIDEST)
