@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -82,3 +83,10 @@ def test_too_few_points_says_how_many_are_needed():
 def test_no_noise_left_is_refused():
     with pytest.raises(ps.InputError, match="no noise at all"):
         ps.fit(ps.Observations(B.x, B.y), SINUSOID, priors={"jitter": 0})
+
+
+def test_a_comparison_names_a_fit_that_did_not_converge():
+    fit = ps.fit(simulate.sinusoid(), ps.models.Sinusoid(), period_range=(1, 50))
+    rough = replace(fit, diagnostics=replace(fit.diagnostics, converged=False))
+    assert not ps.compare({"a": fit, "b": fit}).warnings
+    assert "not converge for 'b'" in repr(ps.compare({"a": fit, "b": rough}))

@@ -25,6 +25,7 @@ from priorsmith.priors.reweighted import Reweighted
 from priorsmith.regression.assign import assign, check_enough_points, check_names, lookup, plain
 from priorsmith.regression.noise import NoiseModel
 from priorsmith.regression.series import Series
+from priorsmith.regression.solution import no_evidence
 from priorsmith.sampling.checks import whole
 from priorsmith.sampling.draws import Draws, Interval
 from priorsmith.sampling.importance import EFFECTIVE_DRAWS
@@ -90,15 +91,8 @@ class HyperPosterior(Exploration):
     @cached_property
     def log_evidence(self) -> float:
         if self.improper:
-            raise InputError(self._no_evidence)
+            raise InputError(no_evidence(self.improper[0]))
         return self.solution.log_evidence if self.solution.usable else np.nan
-
-    @property
-    def _no_evidence(self) -> str:
-        return (
-            f"There is no evidence: the prior on {self.improper[0]} is improper, so its "
-            "normalisation is arbitrary. Give it bounds."
-        )
 
     @cached_property
     def log_bayes_factor(self) -> float:
@@ -115,7 +109,7 @@ class HyperPosterior(Exploration):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        warnings = self.solution.warnings() + [self._no_evidence for _ in self.improper[:1]]
+        warnings = self.solution.warnings() + [no_evidence(name) for name in self.improper[:1]]
         if any(getattr(factor, "by_size", False) for factor in self.kernel.factors):
             warnings.append(
                 "For so many points QuasiPeriodic took its linear-time form: two harmonics and an "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,19 @@ _TABLE_DOUBLES = 2**16
 _REACHES = np.array([0.4, 0.8, 1.6])
 # A search may step to the very edge of a prior that starts at zero.
 _SMALLEST = 1e-60
+
+
+class _Batch(NamedTuple):
+    """For each draw: its own columns, its jitters, the kernel's parameters, and their reach."""
+
+    own: Array
+    jitter: Array
+    values: Values
+    reaches: Array
+
+    def take(self, rows: Integers) -> "_Batch":
+        values = {name: value[rows] for name, value in self.values.items()}
+        return _Batch(self.own[rows], self.jitter[rows], values, self.reaches[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,58 +83,40 @@ class KernelNoise(NoiseModel):
         values = {name: np.maximum(values[name], _SMALLEST) for name in names}
         is_small = len(series) <= MOST_LANE_POINTS
         reach = np.inf if is_small or self.matrix is not None else self.kernel.reach(values)
-        reaches = np.broadcast_to(reach, len(jitter))
-        kinds = np.searchsorted(series.span * _REACHES, reaches)
+        batch = _Batch(own, jitter, values, np.broadcast_to(reach, len(jitter)))
+        kinds = np.searchsorted(series.span * _REACHES, batch.reaches)
         if not np.ptp(kinds):
-            return self._grams(series, points, own, jitter, values, reaches)
+            return self._by_best_solver(series, points, batch)
         size = points.shared.shape[1] + columns.width
         gram, log_determinant = np.empty((len(kinds), size, size)), np.empty(len(kinds))
         for rows in (np.flatnonzero(kinds == kind) for kind in np.unique(kinds)):
-            some = own[rows], jitter[rows], _rows_of(values, rows), reaches[rows]
-            packed, log_determinant[rows] = self._grams(series, points, *some)
+            packed, log_determinant[rows] = self._by_best_solver(series, points, batch.take(rows))
             gram[rows] = lanes.unpack(packed, len(rows))
         return lanes.pack(gram), log_determinant
 
-    def _grams(
-        self,
-        series: Series,
-        points: Points,
-        own: Array,
-        jitter: Array,
-        values: Values,
-        reaches: Array,
-    ) -> tuple[Array, Array]:
+    def _by_best_solver(self, series: Series, points: Points, batch: _Batch) -> tuple[Array, Array]:
         linear = series.x.ndim == 1 and self.matrix is None
         is_long = len(series) > MOST_DENSE_POINTS
         # A form that holds only within the span is no gain on few points. Nor can a long series
         # rely on it, as at short length scales there is none.
         span = np.inf if is_long or len(series) < _FEWEST_FOR_WAVES else series.span
-        parts = self.kernel.components(values, span) if linear else None
+        parts = self.kernel.components(batch.values, span) if linear else None
         if parts and (is_long or 4 * sum(part.states for part in parts) < len(series)):
             unit = series.scales.scatter**2
             scaled = [part._replace(variance=part.variance / unit) for part in parts]
-            return semiseparable.grams(points, lanes.pack(own), jitter, scaled)
+            return semiseparable.grams(points, lanes.pack(batch.own), batch.jitter, scaled)
         check_dense_size(len(series))
         if len(series) <= MOST_LANE_POINTS and self.matrix is None:
-            return self._in_lanes(series, points, lanes.pack(own), jitter, values)
-        return self._one_by_one(series, points, own, jitter, values, reaches)
+            return self._in_lanes(series, points, batch)
+        return self._one_by_one(series, points, batch)
 
-    def _one_by_one(
-        self,
-        series: Series,
-        points: Points,
-        own: Array,
-        jitter: Array,
-        values: Values,
-        reaches: Array,
-    ) -> tuple[Array, Array]:
+    def _one_by_one(self, series: Series, points: Points, batch: _Batch) -> tuple[Array, Array]:
+        own, jitter, values, reaches = batch
         lags, unit = lags_of(series), series.scales.scatter**2
         fixed = None if self.matrix is None else part_of(self.matrix, series) * unit
         # Scaling these, and not the far larger table, to the data's own units is cheaper.
-        white, design = (
-            white_variances(points, jitter) * unit,
-            designs(points.shared, own) * unit**0.5,
-        )
+        white = white_variances(points, jitter) * unit
+        design = designs(points.shared, own) * unit**0.5
         tops = lags.tops(reaches)
         needed = lags.needed(tops)
         gram, log_determinant = np.empty((len(own), *design.shape[2:] * 2)), np.empty(len(own))
@@ -128,7 +124,8 @@ class KernelNoise(NoiseModel):
         while len(waiting):
             length = needed[waiting[0]]
             rows, waiting = np.split(waiting, [max(1, _TABLE_DOUBLES // length)])
-            table = self.kernel.covariance(lags.distinct[:length], _rows_of(values, rows[:, None]))
+            some = {name: value[rows, None] for name, value in values.items()}
+            table = self.kernel.covariance(lags.distinct[:length], some)
             gram[rows], log_determinant[rows] = (
                 wide_cholesky.grams(table, lags.index, tops[rows], white[rows], design[rows])
                 if fixed is None
@@ -136,9 +133,8 @@ class KernelNoise(NoiseModel):
             )
         return lanes.pack(gram), log_determinant - len(series) * np.log(unit)
 
-    def _in_lanes(
-        self, series: Series, points: Points, own: Array, jitter: Array, values: Values
-    ) -> tuple[Array, Array]:
+    def _in_lanes(self, series: Series, points: Points, batch: _Batch) -> tuple[Array, Array]:
+        own, jitter, values = lanes.pack(batch.own), batch.jitter, batch.values
         lags, index = lags_of(series).distinct, lags_of(series).index
         packed = {name: lanes.pack(value)[:, None] for name, value in values.items()}
         jitter_lanes, results = lanes.pack(jitter), []
@@ -152,10 +148,6 @@ class KernelNoise(NoiseModel):
             results.append(cholesky.grams(points, *arguments))
         gram, log_determinant = map(np.concatenate, zip(*results, strict=True))
         return gram, lanes.unpack(log_determinant, len(jitter))
-
-
-def _rows_of(values: Values, rows: Integers) -> Values:
-    return {name: value[rows] for name, value in values.items()}
 
 
 def check_dense_size(points: int) -> None:

@@ -91,7 +91,7 @@ class PowerExponential(Radial):
         return _decayed(-((distance / values["length_scale"]) ** values["alpha"]))
 
     def fades_by(self, values: Values) -> Array:
-        return FADED ** (1 / np.maximum(values["alpha"], 0.1)) * values["length_scale"]
+        return np.exp(np.minimum(np.log(FADED) / values["alpha"], 400)) * values["length_scale"]
 
 
 @dataclass(frozen=True, kw_only=True)

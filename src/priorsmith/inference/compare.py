@@ -18,6 +18,7 @@ class Comparison:
     log_evidences: Mapping[str, float]
     log_evidence_errors: Mapping[str, float]
     probabilities: Mapping[str, float]
+    warnings: tuple[str, ...] = ()
 
     @property
     def best(self) -> str:
@@ -50,7 +51,8 @@ class Comparison:
             "{:{}}  {:12.2f} ± {:.2f}  {:15.2f}  {:11.3g}".format(repr(name), width, *row.values())
             for name, row in self.to_dict().items()
         ]
-        return "\n".join([f"{'model':{width}}  {'ln Z':>19}  ln Bayes factor  probability", *rows])
+        heading = f"{'model':{width}}  {'ln Z':>19}  ln Bayes factor  probability"
+        return "\n".join([heading, *rows, *self.warnings])
 
 
 def compare(fits: Mapping[str, Fit], prior_odds: Mapping[str, float] | None = None) -> Comparison:
@@ -79,4 +81,9 @@ def compare(fits: Mapping[str, Fit], prior_odds: Mapping[str, float] | None = No
         {name: fits[name].log_evidence for name in ranked},
         {name: fits[name].log_evidence_error for name in ranked},
         {name: probabilities[name] for name in ranked},
+        tuple(
+            f"The sampler did not converge for {name!r}, so its ln Z is rough, and may be too low."
+            for name in ranked
+            if not fits[name].diagnostics.converged
+        ),
     )

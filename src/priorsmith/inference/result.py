@@ -14,7 +14,7 @@ from priorsmith.errors import InputError
 from priorsmith.gp.modes import Mode
 from priorsmith.inference import limits, predictive, remains
 from priorsmith.inference.curves import USUAL_DRAWS, Curves
-from priorsmith.inference.shifts import Row
+from priorsmith.inference.shifts import Sensitivity
 from priorsmith.inference.stage import Stage
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import Reuse
@@ -53,34 +53,6 @@ class Diagnostics:
     converged: bool
     pareto_k: float
     likelihood_calls: int
-
-
-@dataclass(frozen=True, repr=False)
-class Sensitivity:
-    """The first row is the fit itself. `sensitivity["power 2"]` is a row by its label."""
-
-    rows: tuple[Row, ...]
-    notes: tuple[str, ...] = ()
-
-    def __getitem__(self, label: str) -> Row:
-        return {row.label: row for row in self.rows}[label]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values that make strict JSON."""
-        return {"rows": [row.to_dict() for row in self.rows], "notes": list(self.notes)}
-
-    def __str__(self) -> str:
-        from priorsmith.report.sensitivity_text import summarise_sensitivity
-
-        return summarise_sensitivity(self)
-
-    def _repr_html_(self) -> str:
-        from priorsmith.report.notebook import show_sensitivity
-
-        return show_sensitivity(self)
-
-    def __repr__(self) -> str:
-        return f"<Sensitivity: {', '.join(row.label for row in self.rows)}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

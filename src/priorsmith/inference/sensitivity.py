@@ -11,10 +11,10 @@ import numpy as np
 from priorsmith.errors import InputError
 from priorsmith.inference.accounting import carried_policies
 from priorsmith.inference.alternatives import merged, named_sets, powered
-from priorsmith.inference.fit import assembled
-from priorsmith.inference.result import Fit, Sensitivity
+from priorsmith.inference.assembly import assembled
+from priorsmith.inference.result import Fit
 from priorsmith.inference.reweighting import Restaged
-from priorsmith.inference.shifts import Row, shift
+from priorsmith.inference.shifts import Row, Sensitivity, shift
 from priorsmith.priors.base import Prior
 from priorsmith.priors.reuse import Reuse
 from priorsmith.sampling.draws import Draws

@@ -75,3 +75,31 @@ def _strict(values: Mapping[str, Any]) -> dict[str, Any]:
     return {
         k: None if isinstance(v, float) and not np.isfinite(v) else v for k, v in values.items()
     }
+
+
+@dataclass(frozen=True, repr=False)
+class Sensitivity:
+    """The first row is the fit itself. `sensitivity["power 2"]` is a row by its label."""
+
+    rows: tuple[Row, ...]
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, label: str) -> Row:
+        return {row.label: row for row in self.rows}[label]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that make strict JSON."""
+        return {"rows": [row.to_dict() for row in self.rows], "notes": list(self.notes)}
+
+    def __str__(self) -> str:
+        from priorsmith.report.sensitivity_text import summarise_sensitivity
+
+        return summarise_sensitivity(self)
+
+    def _repr_html_(self) -> str:
+        from priorsmith.report.notebook import show_sensitivity
+
+        return show_sensitivity(self)
+
+    def __repr__(self) -> str:
+        return f"<Sensitivity: {', '.join(row.label for row in self.rows)}>"

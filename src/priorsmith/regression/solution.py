@@ -71,3 +71,10 @@ class Solution:
             f"The sampler did not converge: {self.sample.ess:.0f} effective draws, Pareto k "
             f"{self.sample.pareto_k:.2f}. {verdict}; narrower priors or a simpler model may help."
         ]
+
+
+def no_evidence(improper: str) -> str:
+    return (
+        f"There is no evidence: the prior on {improper} is improper, so its normalisation is "
+        "arbitrary. Give it bounds."
+    )

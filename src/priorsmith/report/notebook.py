@@ -5,7 +5,8 @@ from contextlib import suppress
 from priorsmith.errors import InputError
 from priorsmith.gp.hyperposterior import HyperPosterior
 from priorsmith.inference.compare import Comparison
-from priorsmith.inference.result import Fit, Sensitivity
+from priorsmith.inference.result import Fit
+from priorsmith.inference.shifts import Sensitivity
 from priorsmith.priors.base import Prior
 from priorsmith.report.formatting import estimate, percentage, with_error
 from priorsmith.report.markup import render
@@ -46,7 +47,8 @@ def show_comparison(comparison: Comparison) -> str:
         )
         for name, row in comparison.to_dict().items()
     ]
-    return _shown(Section("Models", rows, ("model", "ln Z", "ln Bayes factor", "probability")))
+    columns = ("model", "ln Z", "ln Bayes factor", "probability")
+    return _shown(Section("Models", rows, columns, lines=comparison.warnings))
 
 
 def _shown(*sections: Section) -> str:

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from priorsmith.data.files import write_atomically
 from priorsmith.errors import InputError
-from priorsmith.inference.result import Fit, Sensitivity
+from priorsmith.inference.result import Fit
+from priorsmith.inference.shifts import Sensitivity
 from priorsmith.report import text
 from priorsmith.report.data_text import data_section
 from priorsmith.report.markup import render

@@ -2,8 +2,7 @@
 
 import math
 
-from priorsmith.inference.result import Sensitivity
-from priorsmith.inference.shifts import Row
+from priorsmith.inference.shifts import Row, Sensitivity
 from priorsmith.report.formatting import estimate, percentage, with_error
 from priorsmith.report.sections import Section, as_text
 

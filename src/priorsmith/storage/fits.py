@@ -14,7 +14,8 @@ from priorsmith.gp.kernels import Kernel
 from priorsmith.gp.modes import Mode
 from priorsmith.inference.accounting import Joints
 from priorsmith.inference.request import Request
-from priorsmith.inference.result import Fit, Sensitivity
+from priorsmith.inference.result import Fit
+from priorsmith.inference.shifts import Sensitivity
 from priorsmith.inference.stage import Stage
 from priorsmith.models import Custom
 from priorsmith.priors.base import Prior
