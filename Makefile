@@ -26,6 +26,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks.gp_peers batches particles posterior
 	$(BIN)/python -m benchmarks.read_speed
 	$(BIN)/python -m benchmarks.prior_speed
+	$(BIN)/python -m benchmarks.catalogue peers
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -24,6 +24,7 @@ from priorsmith.catalogue import object_seed
 from priorsmith.catalogue.worker import ONE_THREAD
 
 COLLECTIONS = ("s82-all", "asas", "ztf", "cepheids")
+SCALED = ("s82-g", "s82-all", "asas")
 COMPARED = ["period", "low", "high", "probability", "log_bayes_factor"]
 SIMULATED_POINTS, SIMULATED_RANGE = 20, (2.5, 4)
 
@@ -124,15 +125,14 @@ def analysis_seconds(out: Path) -> float:
 
 
 def scaling(arguments: argparse.Namespace, folder: Path) -> None:
-    survey = SURVEYS["s82-all"]
-    path, periods = write(survey, arguments.every, folder)
-    one, two = (timed(path, folder / f"out{n}", survey.period_range, n)[0] for n in (1, 2))
-    show(
-        "whole command",
-        {"stars": len(periods), "1 worker, s": one, "2, s": two, "ratio": one / two},
-    )
-    one, two = (analysis_seconds(folder / f"out{n}") for n in (1, 2))
-    show("without its start", {"1 worker, s": one, "2, s": two, "ratio": one / two})
+    for name in SCALED:
+        path, periods = write(SURVEYS[name], arguments.every, folder)
+        outs = {workers: folder / f"{name}-{workers}" for workers in (1, 2)}
+        whole = [timed(path, out, SURVEYS[name].period_range, n)[0] for n, out in outs.items()]
+        analysis = map(analysis_seconds, outs.values())
+        for part, (one, two) in {"whole command": whole, "without its start": analysis}.items():
+            seconds = {"1 worker, s": one, "2, s": two, "ratio": one / two}
+            show(f"{name}, {part}", {"stars": len(periods)} | seconds)
 
 
 def simulate(count: int, path: Path) -> None:
