@@ -1,5 +1,7 @@
 """Gram matrices under any covariance, on few points: a Cholesky factorisation in each lane."""
 
+from collections.abc import Iterable
+
 from priorsmith.arrays import Array, Integers
 from priorsmith.compute import lanes
 from priorsmith.compute.gram import Points
@@ -8,13 +10,19 @@ from priorsmith.compute.ridge import factorise
 
 
 def grams(
-    points: Points, own: Array, jitter: Array, table: Array, index: Integers
+    points: Points, own: Array, jitter: Array, tables: Iterable[Array], index: Integers
 ) -> tuple[Array, Array]:
-    """Points i and j have covariance table[block, index[i, j]]. All is packed, in and out."""
+    """Points i and j have covariance table[block, index[i, j]]. All is packed, in and out.
+
+    Each table covers the next few blocks, so that it can be made and used within the cache.
+    """
     count, size = len(index), points.shared.shape[1] + own.shape[2]
     gram, log_determinant = lanes.empty(len(own), size, size), lanes.empty(len(own))
-    work = lanes.empty(count + size, count)
-    _in_lanes(*points[1:], own, jitter, table, index, work, gram, log_determinant)
+    work, blocks = lanes.empty(count + size, count), slice(0)
+    for table in tables:
+        blocks = slice(blocks.stop, blocks.stop + len(table))
+        given, found = (own[blocks], jitter[blocks]), (gram[blocks], log_determinant[blocks])
+        _in_lanes(*points[1:], *given, table, index, work, *found)
     return gram, log_determinant
 
 

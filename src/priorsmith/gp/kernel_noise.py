@@ -22,7 +22,7 @@ from priorsmith.regression.signal import Values
 
 MOST_DENSE_POINTS = 2000
 # Past this, the matrices of a block of lanes no longer fit in the cache.
-MOST_LANE_POINTS = 72
+MOST_LANE_POINTS = 64
 _FEWEST_FOR_WAVES = 100
 _TABLE_DOUBLES = 2**16
 # Reaches, in spans, between which a batch is divided. Short ones suit a band, long ones waves.
@@ -137,16 +137,16 @@ class KernelNoise(NoiseModel):
         own, jitter, values = lanes.pack(batch.own), batch.jitter, batch.values
         lags, index = lags_of(series).distinct, lags_of(series).index
         packed = {name: lanes.pack(value)[:, None] for name, value in values.items()}
-        jitter_lanes, results = lanes.pack(jitter), []
         step = max(1, _TABLE_DOUBLES // (len(lags) * lanes.WIDTH))
-        for start in range(0, len(own), step):
-            blocks = slice(start, start + step)
-            some = {name: value[blocks] for name, value in packed.items()}
+
+        def table_from(start: int) -> Array:
+            some = {name: value[start : start + step] for name, value in packed.items()}
             table = self.kernel.covariance(lags[:, None], some)
             table *= series.scales.scatter**-2
-            arguments = own[blocks], jitter_lanes[blocks], np.ascontiguousarray(table), index
-            results.append(cholesky.grams(points, *arguments))
-        gram, log_determinant = map(np.concatenate, zip(*results, strict=True))
+            return np.ascontiguousarray(table)
+
+        tables = map(table_from, range(0, len(own), step))
+        gram, log_determinant = cholesky.grams(points, own, lanes.pack(jitter), tables, index)
         return gram, lanes.unpack(log_determinant, len(jitter))
 
 
