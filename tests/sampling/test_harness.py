@@ -57,6 +57,14 @@ def shelves(z):
     ).sum(axis=1)
 
 
+def thin_rival(z):
+    """The main mode is lopsided on one axis. The other is a thin ridge, across both."""
+    main = stats.gumbel_r.logpdf(np.maximum(z[:, 0], -3), 1, 0.15) + normal(z[:, 1:], 1, 0.2)
+    turned = z @ np.array([[1, 1], [1, -1]]) / np.sqrt(2)
+    rival = normal(turned, [-1.5, 0], [0.2, 1e-5])
+    return np.logaddexp(main + np.log(0.8), rival + np.log(0.2))
+
+
 TARGETS = {
     "wide": Known(2, lambda z: normal(z, 0.3, 0.7), 0.3),
     "needle": Known(5, lambda z: normal(z, 1.5, 1e-6), 1.5),
@@ -98,6 +106,16 @@ def check(sampler, target):
 )
 def test_samplers_match_closed_forms(sampler, name):
     check(sampler, TARGETS[name])
+
+
+def test_a_thin_rival_keeps_its_mass_beside_a_lopsided_mode():
+    def from_both_peaks(target, rng):
+        starts = np.array([[1, 1], [-1.06, -1.06]])
+        peaks = climb(target.log_density, starts, np.tile(0.1 * np.eye(2), (2, 1, 1)))
+        return importance.sample(target, peaks, rng)
+
+    mean = 0.8 * (1 + 0.15 * np.euler_gamma) - 0.2 * 1.5 / np.sqrt(2)
+    check(from_both_peaks, Known(2, thin_rival, mean))
 
 
 def test_the_harness_catches_a_sampler_that_misses_a_mode():
