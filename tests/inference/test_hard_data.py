@@ -115,6 +115,19 @@ def test_narrow_eclipses_are_not_taken_for_wild_points():
     assert len(hyper.distrusted) < 0.2 * np.count_nonzero(depth > 0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_point_within_an_eclipse_is_not_taken_for_its_depth(seed):
+    rng = np.random.default_rng(seed)
+    t = rng.uniform(0, 2500, 480)
+    depth = dips(t, 5.85, [0.42, 0.14], 0.009)
+    y, wild = depth + rng.normal(0, 0.03, 480), np.argsort(-depth)[6]
+    y[wild] += 0.7
+    fit = ps.fit(ps.Observations(t, y, 0.03), ps.models.Eclipsing(), period_range=(1, 50))
+    assert wild in fit.distrusted
+    assert fit.modes[0].period == pytest.approx(5.85, rel=1e-4)
+    assert fit.signals[0]["depth"].median == pytest.approx(0.42, abs=0.05)
+
+
 def bands(rng, period, wander):
     nights = np.sort(rng.choice(2000, 40, replace=False) + rng.uniform(0, 0.1, 40))
     t, band = (nights[:, None] + np.arange(3) * 0.001).ravel(), np.tile([0, 1, 2], 40)

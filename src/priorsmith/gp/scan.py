@@ -203,7 +203,7 @@ def _eclipse(null: Estimate, trusting: _Survey, base: Prior) -> tuple[float, Mas
     peaks = ranked_peaks(trusting.rough, base, series.span, _CANDIDATES)
     tried = np.append(peaks, np.outer(peaks[:16], 1 / np.arange(2, 13)))
     tried = tried[base.pdf(1 / tried) > 0]
-    return wild.in_eclipse(series, noise, tried) if len(tried) else None
+    return wild.in_eclipse(null, noise, tried) if len(tried) else None
 
 
 def _summit(

@@ -53,13 +53,14 @@ def isolated(estimate: Estimate, noise: StandardNoise) -> Array | None:
 
 
 def in_eclipse(
-    series: Series, noise: StandardNoise, frequencies: Array
+    null: Estimate, noise: StandardNoise, frequencies: Array
 ) -> tuple[float, Mask] | None:
     """A frequency at which the wild points crowd in phase beyond chance, and those that do.
 
     A smooth series fits a narrow eclipse so badly that wild points would be the better account.
-    But wild points do not repeat.
+    But wild points do not repeat. One that merely falls within an eclipse stays wild.
     """
+    series = null.problem.structure.series
     far = np.isin(series.rows, noise.distrusted(series))
     if np.count_nonzero(far) <= _FEWEST_IN_A_FEATURE:
         return None
@@ -69,6 +70,8 @@ def in_eclipse(
     frequency = frequencies[np.argmax(surprises)]
     trusted = np.zeros(len(series.scales.data), dtype=bool)
     trusted[series.rows] = _repeats(series.times, far, 1 / frequency, fewest=1)
+    if (lone := isolated(null, noise)) is not None:
+        trusted &= lone == 0
     return frequency, trusted
 
 
