@@ -206,6 +206,16 @@ def test_signals_are_added_while_the_evidence_asks(two_waves):
     assert ps.fit(simulate.sinusoid(amplitude=0), SINUSOID, signals="auto").signals == ()
 
 
+def test_a_slow_orbit_hides_no_companion():
+    rng = np.random.default_rng(4)
+    t = rng.uniform(0, 1000, 80)
+    y = 20 * np.sin(2 * np.pi * t / 600) + 3.5 * np.sin(2 * np.pi * t / 330 + 1)
+    data = ps.Observations(t, y + rng.normal(0, 1.5, 80), 1.5)
+    auto, two = (ps.fit(data, ps.models.Keplerian(), signals=n, noise="white") for n in ("auto", 2))
+    assert len(auto.signals) == 2
+    assert auto.log_evidence == pytest.approx(two.log_evidence, abs=0.3)
+
+
 def test_a_fit_with_too_few_signals_says_what_remains(two_waves):
     fit = ps.fit(two_waves, SINUSOID)
     assert fit.remaining.period == pytest.approx(1.9, rel=2e-3)

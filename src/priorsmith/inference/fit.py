@@ -77,7 +77,7 @@ def fulfil(request: Request) -> Fit:
                 break
             if (gain := stages[-1].quick_gain()) < _HOPELESS:
                 # The new signal could take any of the labels.
-                screened = [evidences[-1] + gain + np.log(len(evidences))]
+                screened = [float(evidences[-1] + gain + np.log(len(evidences)))]
                 break
         stages.append(Stage(request, stages[-1]))
         evidences.append(stages[-1].draft.log_evidence)

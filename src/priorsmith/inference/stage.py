@@ -38,6 +38,7 @@ from priorsmith.sampling.seeds import generator
 
 _RIVALS = 6
 _DRAFT_DRAWS = 400
+_FEW_CYCLES = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -204,9 +205,18 @@ class Stage:
         return solve_null(self._problem.structure, priors, rng, scanned.null if scanned else None)
 
     def quick_gain(self) -> float:
-        """The log Bayes factor of one more signal, with those found so far held at their best."""
+        """The log Bayes factor of one more signal, with those found so far held at their best.
+
+        It is infinite where only a joint fit can tell.
+        """
         named = [name for name in self.request.priors if not isinstance(name, str) or "[" in name]
         if any(name not in self.first.structure.defaults for name in named) or self.joints:
+            return np.inf
+        known = self.draft.estimate
+        assert known
+        # Over few cycles, a signal bends to take up most of another.
+        slowest = max(known.values[name] for name in self.structure.periods)
+        if _FEW_CYCLES * slowest > self.structure.series.span:
             return np.inf
         request = replace(self.request, signals="auto")
         alone = Stage(request, series=self.remainder)
