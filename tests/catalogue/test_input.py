@@ -126,6 +126,13 @@ def test_a_torn_gzip_is_refused(simulated, read_all, tmp_path):
         read_all(path)
 
 
+def test_long_objects_are_begun_first(tmp_path):
+    ids = [str(star) for star in range(300) for _ in range(40 if star % 50 == 7 else 10)]
+    buckets.scatter([pa.table({KEY: ids})], tmp_path / "rows")
+    sizes = [len(rows) for _, rows in buckets.objects_in(sorted(tmp_path.iterdir()))]
+    assert sizes == [40] * 6 + [10] * 294
+
+
 def test_buckets_stay_small_and_keep_the_order_of_rows(monkeypatch, tmp_path):
     monkeypatch.setattr(buckets, "_BUCKET_BYTES", 4000)
     ids = np.random.default_rng(0).integers(0, 150, 8000).astype(str)
@@ -137,7 +144,7 @@ def test_buckets_stay_small_and_keep_the_order_of_rows(monkeypatch, tmp_path):
     assert buckets.scatter(chunks, tmp_path / "rows") == 151
     found = []
     for bucket in tmp_path.iterdir():
-        own = [(name, rows["row"].to_pylist()) for name, rows in buckets.objects_in(bucket)]
+        own = [(name, rows["row"].to_pylist()) for name, rows in buckets.objects_in([bucket])]
         assert bucket.stat().st_size <= 4000 or len(own) == 1
         found += own
     assert sorted(found) == [(name, list(rows)) for name, rows in frame.groupby(KEY).row]

@@ -1,7 +1,8 @@
 """Brings each object's rows together in bounded memory, by hashing the ids into files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from priorsmith.catalogue.long_tables import KEY
 
 _FAN_OUT = 32
 _BUCKET_BYTES = 2**23
+_LONG = 1.5  # times the median rows of an object in its bucket
 
 
 def scatter(chunks: Iterable[pa.Table], stem: Path, depth: int = 0) -> int:
@@ -31,12 +33,19 @@ def scatter(chunks: Iterable[pa.Table], stem: Path, depth: int = 0) -> int:
     return sum(_settle(path, depth) for path in writers)
 
 
-def objects_in(bucket: Path) -> Iterator[tuple[str, pa.Table]]:
-    """Each id with its rows, in the order that the input gave them."""
-    rows = pa.concat_tables(_chunks(bucket)).combine_chunks()
-    ids = rows[KEY].combine_chunks().dictionary_encode()
-    for index, own in _split(rows, ids.indices.to_numpy()):
-        yield ids.dictionary[index].as_py(), own
+def objects_in(buckets: Sequence[Path]) -> Iterator[tuple[str, pa.Table]]:
+    """Each id with its rows, in the order that the input gave them.
+
+    Long objects come first, since one that began last would keep the other workers idle.
+    """
+    for long, bucket in product((True, False), buckets):
+        rows = pa.concat_tables(_chunks(bucket)).combine_chunks()
+        ids = rows[KEY].combine_chunks().dictionary_encode()
+        labels = ids.indices.to_numpy()
+        counts = np.bincount(labels)
+        wanted = (counts > _LONG * np.median(counts)) == long
+        for index, own in _split(rows, labels, wanted):
+            yield ids.dictionary[index].as_py(), own
 
 
 def _settle(bucket: Path, depth: int) -> int:
@@ -52,11 +61,14 @@ def _settle(bucket: Path, depth: int) -> int:
     return count
 
 
-def _split(rows: pa.Table, labels: np.ndarray) -> Iterator[tuple[int, pa.Table]]:
+def _split(
+    rows: pa.Table, labels: np.ndarray, wanted: np.ndarray | None = None
+) -> Iterator[tuple[int, pa.Table]]:
     order = np.argsort(labels, kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
-        # A copy: a slice would be pickled with the whole of its table.
-        yield int(labels[own[0]]), rows.take(own)
+        if wanted is None or wanted[labels[own[0]]]:
+            # A copy: a slice would be pickled with the whole of its table.
+            yield int(labels[own[0]]), rows.take(own)
 
 
 def _chunks(bucket: Path) -> Iterator[pa.Table]:

@@ -82,12 +82,11 @@ class Output:
         return total
 
     def remaining(self) -> Iterator[tuple[str, pa.Table]]:
-        for bucket in sorted(self._buckets.iterdir()):
-            for object_id, rows in buckets.objects_in(bucket):
-                mark = np.array(digest(object_id), "S16")
-                at = int(self._earlier.searchsorted(mark))
-                if not (self._earlier[at : at + 1] == mark).any():
-                    yield object_id, rows
+        for object_id, rows in buckets.objects_in(sorted(self._buckets.iterdir())):
+            mark = np.array(digest(object_id), "S16")
+            at = int(self._earlier.searchsorted(mark))
+            if not (self._earlier[at : at + 1] == mark).any():
+                yield object_id, rows
 
     def add_files(self, outcome: Outcome) -> None:
         """Before the row that names them."""
