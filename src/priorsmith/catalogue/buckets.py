@@ -24,12 +24,12 @@ def scatter(chunks: Iterable[pa.Table], stem: Path, depth: int = 0) -> int:
         for chunk in chunks:
             ids = chunk[KEY].combine_chunks().dictionary_encode()
             places = np.array([digest(name)[depth] for name in ids.dictionary.to_pylist()])
-            for place, rows in _split(chunk, (places % _FAN_OUT)[ids.indices.to_numpy()]):
+            for place, own in _split((places % _FAN_OUT)[ids.indices.to_numpy()]):
                 path = stem.with_name(f"{stem.name}-{place}")
                 if path not in writers:
                     sink = stack.enter_context(pa.OSFile(str(path), "wb"))
                     writers[path] = stack.enter_context(ipc.new_stream(sink, chunk.schema))
-                writers[path].write_table(rows)
+                writers[path].write_table(chunk.take(own))
     return sum(_settle(path, depth) for path in writers)
 
 
@@ -42,10 +42,11 @@ def objects_in(buckets: Sequence[Path]) -> Iterator[tuple[str, pa.Table]]:
         rows = pa.concat_tables(_chunks(bucket)).combine_chunks()
         ids = rows[KEY].combine_chunks().dictionary_encode()
         labels = ids.indices.to_numpy()
-        counts = np.bincount(labels)
-        wanted = (counts > _LONG * np.median(counts)) == long
-        for index, own in _split(rows, labels, wanted):
-            yield ids.dictionary[index].as_py(), own
+        limit = _LONG * np.median(np.bincount(labels))
+        for index, own in _split(labels):
+            if (len(own) > limit) == long:
+                # A copy: a slice would be pickled with the whole of its table.
+                yield ids.dictionary[index].as_py(), rows.take(own)
 
 
 def _settle(bucket: Path, depth: int) -> int:
@@ -61,14 +62,11 @@ def _settle(bucket: Path, depth: int) -> int:
     return count
 
 
-def _split(
-    rows: pa.Table, labels: np.ndarray, wanted: np.ndarray | None = None
-) -> Iterator[tuple[int, pa.Table]]:
+def _split(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each label with its positions."""
     order = np.argsort(labels, kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
-        if wanted is None or wanted[labels[own[0]]]:
-            # A copy: a slice would be pickled with the whole of its table.
-            yield int(labels[own[0]]), rows.take(own)
+        yield int(labels[own[0]]), own
 
 
 def _chunks(bucket: Path) -> Iterator[pa.Table]:

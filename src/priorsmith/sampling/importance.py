@@ -15,7 +15,7 @@ from priorsmith.sampling.draws import resample_rows
 from priorsmith.sampling.mixture import Guide, Mixture
 from priorsmith.sampling.plateau import plateau
 from priorsmith.sampling.shear import Shear, fit_shear
-from priorsmith.sampling.skew import Skew, fit_skew
+from priorsmith.sampling.skew import Skew, fit_skew, loses_a_peak
 from priorsmith.sampling.wander import POWER, wander
 from priorsmith.sampling.weights import PARETO_LIMIT, effective_size, log_sum, normalised, pareto_k
 
@@ -113,9 +113,12 @@ def sample(
     """
     guides, found = guides or {}, len(peaks.points)
     peaks += plateau(target.log_density, peaks, list(guides))
-    skew, peaks = fit_skew(target.log_density, peaks, guides)
+    skew, moved = fit_skew(target.log_density, peaks, guides)
+    straightened = _Straightened(target, skew)
+    if not loses_a_peak(target.log_density, peaks, straightened.log_density, moved):
+        target, peaks = straightened, moved
     is_plateau = np.arange(len(peaks.points)) >= found
-    tuning = Tuning(_Straightened(target, skew), proposals.around(peaks, is_plateau, guides))
+    tuning = Tuning(target, proposals.around(peaks, is_plateau, guides))
     return _adapt(tuning, rng, effective_draws, wary)
 
 

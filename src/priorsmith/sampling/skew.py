@@ -5,7 +5,7 @@ proposal little, but the losses multiply, and a dozen leave it nothing.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -75,39 +75,7 @@ class Skew:
 def fit_skew(
     log_density: Callable[[Array], Array], peaks: Peaks, untouched: Iterable[int]
 ) -> tuple[Skew, Peaks]:
-    """A skew, and the peaks in its coordinates.
-
-    It is made for the main peak. A rival that is thin in another direction could be left beside
-    its own mass, never to be drawn from, so then the axes stay as they are.
-    """
-    skew, moved = _for_main_peak(log_density, peaks, untouched)
-
-    def straightened(x: Array) -> Array:
-        z, log_jacobian = skew.restore(x)
-        return log_density(z) + log_jacobian
-
-    rows = np.flatnonzero(normalised(peaks.log_masses) > _MATTERS)
-    if len(rows) > 1:
-        before = _evidence_bounds(log_density, peaks.take(rows))
-        if (_evidence_bounds(straightened, moved.take(rows)) < before - _MOST_LOSS).any():
-            return replace(skew, slopes=np.ones_like(skew.slopes)), peaks
-    return skew, moved
-
-
-def _evidence_bounds(log_density: Callable[[Array], Array], peaks: Peaks) -> Array:
-    """Up to a constant, the variational bound of each peak's normal. It falls as that misfits."""
-    count, dimension = peaks.points.shape
-    steps = np.vstack([np.zeros(dimension), np.eye(dimension), -np.eye(dimension)])
-    probes = peaks.points[:, None] + steps @ peaks.factors.mT
-    heights = np.maximum(log_density(probes.reshape(-1, dimension)), -1e100).reshape(count, -1)
-    expected = heights[:, 0] + (heights - heights[:, :1]).sum(axis=1) / 2
-    return expected + np.linalg.slogdet(peaks.factors)[1]
-
-
-def _for_main_peak(
-    log_density: Callable[[Array], Array], peaks: Peaks, untouched: Iterable[int]
-) -> tuple[Skew, Peaks]:
-    """From its profile along each axis. The other peaks are taken to be lopsided as it is."""
+    """From the main peak's profile along each axis; and the peaks in the new coordinates."""
     main = int(np.argmax(peaks.log_masses))
     centre, covariance = peaks.points[main], peaks.factors[main] @ peaks.factors[main].T
     widths = np.sqrt(covariance.diagonal())
@@ -125,6 +93,31 @@ def _for_main_peak(
         peaks.heights - np.log(shrinkage).sum(axis=1),
         shrinkage[:, :, None] * peaks.factors,
     )
+
+
+def loses_a_peak(
+    log_density: Callable[[Array], Array],
+    peaks: Peaks,
+    straightened: Callable[[Array], Array],
+    moved: Peaks,
+) -> bool:
+    """A skew is made for the main peak. A rival that is thin in another direction can be left
+    beside its own mass, never to be drawn from."""
+    rows = np.flatnonzero(normalised(peaks.log_masses) > _MATTERS)
+    if len(rows) < 2:
+        return False
+    before = _evidence_bounds(log_density, peaks.take(rows))
+    return bool((_evidence_bounds(straightened, moved.take(rows)) < before - _MOST_LOSS).any())
+
+
+def _evidence_bounds(log_density: Callable[[Array], Array], peaks: Peaks) -> Array:
+    """Up to a constant, the variational bound of each peak's normal. It falls as that misfits."""
+    count, dimension = peaks.points.shape
+    steps = np.vstack([np.zeros(dimension), np.eye(dimension), -np.eye(dimension)])
+    probes = peaks.points[:, None] + steps @ peaks.factors.mT
+    heights = np.maximum(log_density(probes.reshape(-1, dimension)), -1e100).reshape(count, -1)
+    expected = heights[:, 0] + (heights - heights[:, :1]).sum(axis=1) / 2
+    return expected + np.linalg.slogdet(peaks.factors)[1]
 
 
 def _normalising(heights: Array) -> tuple[float, Array]:
